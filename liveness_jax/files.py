@@ -1,0 +1,54 @@
+"""Reading text with clear errors, and writing files whole or not at all."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from liveness_jax.errors import LivenessError
+
+UNFINISHED_SUFFIX = ".unfinished"
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise LivenessError(f"{path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise LivenessError(f"{path}: not UTF-8 text. Save it as UTF-8.") from error
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise LivenessError(f"{path}: not valid JSON ({error}).") from error
+    if not isinstance(content, dict):
+        raise LivenessError(f"{path}: not a JSON object.")
+    return content
+
+
+def read_versioned_json(path: Path, format_version: int) -> dict[str, Any]:
+    content = read_json(path)
+    if content.get("format_version") != format_version:
+        raise LivenessError(
+            f"{path}: its format version is {content.get('format_version', 'missing')}, and this release "
+            f"reads version {format_version}. A newer release or another program wrote it."
+        )
+    return content
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    """A kill leaves the old file or the new one, never a part of either."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = path.with_name(path.name + UNFINISHED_SUFFIX)
+    unfinished.write_bytes(content.encode() if isinstance(content, str) else content)
+    unfinished.replace(path)
+
+
+def to_json(content: object) -> str:
+    return json.dumps(content, indent=2, allow_nan=False)
+
+
+def write_json(path: Path, content: object) -> None:
+    write_atomically(path, to_json(content) + "\n")

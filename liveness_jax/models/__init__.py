@@ -1,0 +1,1 @@
+"""The networks, as pure Flax modules, and the surgery between them."""

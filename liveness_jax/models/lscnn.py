@@ -1,0 +1,125 @@
+"""lsCNN and its PatchNets (Souza, Papa and Marana, 2018): one definition at two sizes."""
+
+from typing import Any
+
+import jax.numpy as jnp
+from flax import linen as nn
+from jaxtyping import Array, Float, UInt8
+
+from liveness_jax.models.architecture import Architecture
+from liveness_jax.models.block import conv_block
+from liveness_jax.models.norm import BatchNorm
+
+Variables = dict[str, Any]
+
+ATTACK, LIVE = 0, 1
+PIXEL_SCALE = 128
+
+
+class Block(nn.Module):
+    """Holds the variables of `conv_block`. It has no bias, which batch norm would subtract again."""
+
+    architecture: Architecture
+    width: int
+    init_std: float
+
+    @nn.compact
+    def __call__(
+        self, maps: Float[Array, "batch height width inputs"], train: bool
+    ) -> Float[Array, "batch pooled_height pooled_width outputs"]:
+        size, stride = self.architecture.kernel, self.architecture.stride
+        shape = (size, size, maps.shape[-1], self.width)
+        kernel = self.param("kernel", nn.initializers.normal(self.init_std), shape)
+        norm = BatchNorm(self.width, self.architecture.norm_decay, name="norm")
+        running = None if train else norm.running_moments()
+        maps, estimate = conv_block(maps, kernel, norm.scale, norm.shift, stride=stride, running=running)
+        if train:
+            norm.track(estimate)
+        return maps
+
+
+class Trunk(nn.Module):
+    architecture: Architecture
+    init_std: float
+
+    @nn.compact
+    def __call__(
+        self, maps: Float[Array, "batch height width channels"], train: bool
+    ) -> Float[Array, "batch final_height final_width features"]:
+        for layer, width in enumerate(self.architecture.widths, 1):
+            maps = Block(self.architecture, width, self.init_std, name=f"conv{layer}")(maps, train)
+        return maps
+
+
+class Head(nn.Module):
+    architecture: Architecture
+    init_std: float
+
+    @nn.compact
+    def __call__(
+        self, maps: Float[Array, "batch height width features"], train: bool
+    ) -> Float[Array, "batch 2"]:
+        hidden, init = self.architecture.hidden, nn.initializers.normal(self.init_std)
+        units = nn.Dense(hidden, use_bias=False, kernel_init=init, name="fc1")(maps.reshape(len(maps), -1))
+        units = nn.relu(BatchNorm(hidden, self.architecture.norm_decay, name="norm")(units, train))
+        units = nn.Dropout(self.architecture.dropout, deterministic=not train)(units)
+        return nn.Dense(2, kernel_init=init, name="logits")(units)
+
+
+class LsCNN(nn.Module):
+    """From the bytes of a face crop to the logits of attack and live."""
+
+    architecture: Architecture
+    pixel_mean: tuple[float, ...]
+    init_std: float = 1e-4
+
+    @nn.compact
+    def __call__(
+        self, faces: UInt8[Array, "batch size size channels"], train: bool = False
+    ) -> Float[Array, "batch 2"]:
+        maps = (faces.astype(jnp.float32) - jnp.asarray(self.pixel_mean, jnp.float32)) / PIXEL_SCALE
+        maps = Trunk(self.architecture, self.init_std, name="trunk")(maps, train)
+        return Head(self.architecture, self.init_std, name="head")(maps, train)
+
+
+class PatchNet(LsCNN):
+    """The same layers on one patch. It takes `architecture.patchnet()`."""
+
+
+class PatchNets(nn.Module):
+    """A PatchNet for each patch of the face, stacked on the first axis of every variable.
+
+    They share no weights, batch statistics or dropout masks.
+    """
+
+    architecture: Architecture
+    pixel_mean: tuple[float, ...]
+    init_std: float = 1e-4
+
+    @nn.compact
+    def __call__(
+        self, faces: UInt8[Array, "batch size size channels"], train: bool = False
+    ) -> Float[Array, "patches batch 2"]:
+        stacked = nn.vmap(
+            PatchNet,
+            variable_axes={"params": 0, "batch_stats": 0},
+            split_rngs={"params": True, "dropout": True},
+            in_axes=(0, None),
+        )
+        nets = stacked(self.architecture.patchnet(), self.pixel_mean, self.init_std, name="stack")
+        return nets(split_patches(faces, self.architecture.grid), train)
+
+
+def split_patches(
+    faces: UInt8[Array, "batch size size channels"], grid: int
+) -> UInt8[Array, "grid*grid batch side side channels"]:
+    """Row by row from the top left. Leftover rows and columns belong to no patch."""
+    batch, size, _, channels = faces.shape
+    side = size // grid
+    cells = faces[:, : grid * side, : grid * side].reshape(batch, grid, side, grid, side, channels)
+    return cells.transpose(1, 3, 0, 2, 4, 5).reshape(grid * grid, batch, side, side, channels)
+
+
+def liveness_score(logits: Float[Array, "*batch 2"]) -> Float[Array, "*batch"]:
+    """The log-odds of live. Unlike a float32 softmax, it does not saturate into ties."""
+    return logits[..., LIVE] - logits[..., ATTACK]
