@@ -1,0 +1,1 @@
+"""Simulated data that needs no download."""
