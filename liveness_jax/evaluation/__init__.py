@@ -1,0 +1,1 @@
+"""From score files to figures and reports. Nothing here needs a model."""

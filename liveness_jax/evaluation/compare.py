@@ -1,0 +1,90 @@
+"""Finished runs side by side, and their spread over seeds."""
+
+import statistics
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from liveness_jax.errors import LivenessError
+from liveness_jax.evaluation.tables import percent, plain_table
+from liveness_jax.files import read_json, to_json
+from liveness_jax.run_folder import RunFolder, defining_fields
+
+FIGURES = ("eer", "hter", "apcer", "bpcer", "acer", "auc")
+
+
+def compare_runs(paths: Sequence[Path]) -> dict[str, Any]:
+    """Test figures. Runs form a group only if they differ in nothing but the seed."""
+    runs = []
+    groups: dict[str, dict[int, dict[str, Any]]] = {}
+    for path in {path.resolve(): path for path in paths}.values():
+        recipe, run = _read_run(RunFolder(path))
+        runs.append(run)
+        # A repeat of one seed is no new evidence, and would shrink the spread.
+        groups.setdefault(recipe, {}).setdefault(run["seed"], run)
+    return {"runs": runs, "groups": [_summarise(list(group.values())) for group in groups.values()]}
+
+
+def _read_run(folder: RunFolder) -> tuple[str, dict[str, Any]]:
+    if not folder.record.is_file():
+        raise LivenessError(f"{folder.path} is not a run folder: it has no {folder.record.name}.")
+    if not folder.metrics.is_file():
+        raise LivenessError(f"{folder.path} has not finished. Run its command again to resume it.")
+    record, metrics = folder.read_record(), read_json(folder.metrics)
+    try:
+        recipe = defining_fields(record["config"])
+        changes = [f"{name}={value}" for name, value in record["overrides"].items() if name != "seed"]
+        marks = {
+            "simulated": metrics["simulated"],
+            "uncalibrated": not metrics["calibrated"],
+            "incomplete data": record["data"]["warnings"] or record["data"]["unreadable"],
+        }
+        run = {
+            "run": str(folder.path),
+            "config": " ".join([record["name"], *changes]),
+            "seed": recipe.pop("seed"),
+            "marks": [mark for mark, applies in marks.items() if applies],
+            "test": {name: metrics["test"][name] for name in FIGURES},
+        }
+        return to_json([sorted(recipe.items()), record["data"]["fingerprint"]]), run
+    except (KeyError, TypeError) as error:
+        raise LivenessError(
+            f"{folder.path}: its config.json or metrics.json is damaged ({error})."
+        ) from error
+
+
+def _summarise(runs: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    test = {}
+    for name in FIGURES:
+        values = [run["test"][name] for run in runs]
+        test[name] = {
+            "mean": statistics.mean(values),
+            "std": statistics.stdev(values) if len(values) > 1 else None,
+            "median": statistics.median(values),
+        }
+    seeds = sorted(run["seed"] for run in runs)
+    return {"config": runs[0]["config"], "seeds": seeds, "marks": runs[0]["marks"], "test": test}
+
+
+def format_comparison(comparison: Mapping[str, Any]) -> str:
+    columns = [*(name.upper() for name in FIGURES), ""]
+    runs = [
+        [run["run"], run["config"], str(run["seed"]), *map(percent, run["test"].values()), _marks(run)]
+        for run in comparison["runs"]
+    ]
+    parts = ["Test set, per cent.", plain_table(["Run", "Config", "Seed", *columns], runs)]
+    if groups := [group for group in comparison["groups"] if len(group["seeds"]) > 1]:
+        rows = [
+            [group["config"], str(len(group["seeds"])), *map(_spread, group["test"].values()), _marks(group)]
+            for group in groups
+        ]
+        parts += ["Mean ± standard deviation (median).", plain_table(["Config", "Seeds", *columns], rows)]
+    return "\n\n".join(parts)
+
+
+def _spread(figure: Mapping[str, float]) -> str:
+    return f"{percent(figure['mean'])} ± {percent(figure['std'])} ({percent(figure['median'])})"
+
+
+def _marks(entry: Mapping[str, Any]) -> str:
+    return ", ".join(entry["marks"])

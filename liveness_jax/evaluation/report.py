@@ -1,0 +1,90 @@
+"""`report.html`: one file that needs no network and no script."""
+
+import base64
+import collections
+import io
+import math
+from collections.abc import Callable, Mapping, Sequence
+from importlib import resources
+from typing import Any
+
+import jinja2
+import numpy as np
+from matplotlib.figure import Figure
+
+from liveness_jax.evaluation import plots, tables
+from liveness_jax.evaluation.curves import equal_error_rate
+from liveness_jax.evaluation.scores import Scores
+from liveness_jax.run_folder import defining_fields
+
+MISTAKES_SHOWN = 8
+# Neighbouring frames look alike, and one person would otherwise fill the row.
+MISTAKES_PER_SUBJECT = 2
+
+
+def worst_mistakes(scores: Scores, threshold: float) -> dict[str, list[int]]:
+    """Row numbers of the most confident errors of each kind."""
+    kinds = {
+        "Attacks accepted": ~scores.is_live & (scores.values >= threshold),
+        "Live faces rejected": scores.is_live & (scores.values < threshold),
+    }
+    mistakes = {}
+    for kind, wrong in kinds.items():
+        seen: collections.Counter[str] = collections.Counter()
+        rows = []
+        for row in sorted(np.flatnonzero(wrong), key=lambda row: -abs(scores.values[row] - threshold)):
+            seen[scores.subjects[row]] += 1
+            if seen[scores.subjects[row]] <= MISTAKES_PER_SUBJECT:
+                rows.append(int(row))
+        mistakes[kind] = rows[:MISTAKES_SHOWN]
+    return mistakes
+
+
+def render_report(
+    record: Mapping[str, Any],
+    metrics: Mapping[str, Any],
+    scores: Mapping[str, Scores],
+    patch_scores: Sequence[Scores],
+    histories: Mapping[str, plots.History],
+    kept_step: int,
+    test_png: Callable[[int], bytes],
+) -> str:
+    """`test_png` gives the picture of a row of the test scores."""
+    threshold, test = metrics["threshold"], scores["test"]
+    sets = {title: scores[split] for split, title in tables.SPLIT_NAMES.items() if split in scores}
+
+    def embed(figure: Figure) -> str:
+        if metrics["simulated"]:  # Plots get copied out of reports.
+            figure.suptitle("simulated data", x=0.99, ha="right", fontsize=9, color="#b3261e")
+        svg = io.BytesIO()
+        figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+        return _data_uri("image/svg+xml", svg.getvalue())
+
+    grid = math.isqrt(len(patch_scores))
+    patch_eers = np.reshape([equal_error_rate(s.live, s.attack) for s in patch_scores], (grid, grid))
+    source = resources.files("liveness_jax.evaluation").joinpath("report.html.jinja").read_text("utf-8")
+    template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    return template.render(
+        record=record,
+        metrics=metrics,
+        percent=tables.percent,
+        caveats=tables.caveats(metrics),
+        method=tables.method(metrics),
+        table=tables.figure_table(metrics),
+        settings=defining_fields(record["config"]),
+        kept_step=kept_step,
+        trade_off=embed(plots.trade_off(sets, threshold, record["config"]["paper"]["test_eer"])),
+        histograms=embed(plots.histograms(sets, threshold)),
+        training={stage: embed(plots.training_curves(stage, curves)) for stage, curves in histories.items()},
+        patch_map=embed(plots.patch_map(patch_eers)) if patch_scores else None,
+        test=test,
+        mistakes={
+            kind: {row: _data_uri("image/png", test_png(row)) for row in rows}
+            for kind, rows in worst_mistakes(test, threshold).items()
+        },
+        mistakes_per_subject=MISTAKES_PER_SUBJECT,
+    )
+
+
+def _data_uri(media_type: str, content: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"

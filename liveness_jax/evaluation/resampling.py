@@ -1,0 +1,85 @@
+"""The bootstrap over subjects. One person's frames are far from independent, so they move together."""
+
+import dataclasses
+
+import numpy as np
+from jaxtyping import Bool, Float64, Int
+from scipy import special
+
+from liveness_jax.evaluation.curves import candidate_thresholds
+from liveness_jax.evaluation.scores import Scores
+
+RESAMPLES = 1000
+CONFIDENCE = 0.95
+# These two bound time and memory whatever the size of the file.
+MAX_GROUPS = 1000
+MAX_THRESHOLDS = 4000
+
+
+@dataclasses.dataclass(frozen=True)
+class Resamples:
+    """Versions of one score set, in which each group of presentations counts some number of times."""
+
+    scores: Scores
+    groups: Int[np.ndarray, "presentations"]
+    copies: Float64[np.ndarray, "resamples groups"]
+    curve_thresholds: Float64[np.ndarray, "thresholds"]
+
+    def count(self, chosen: Bool[np.ndarray, "presentations"]) -> Float64[np.ndarray, "resamples"]:
+        return self.copies @ np.bincount(self.groups[chosen], minlength=self.copies.shape[1])
+
+    def share(
+        self, part: Bool[np.ndarray, "presentations"], whole: Bool[np.ndarray, "presentations"]
+    ) -> Float64[np.ndarray, "resamples"]:
+        return self.count(part & whole) / self.count(whole)
+
+    def count_below(
+        self, chosen: Bool[np.ndarray, "presentations"]
+    ) -> Float64[np.ndarray, "resamples thresholds"]:
+        shape = self.copies.shape[1], len(self.curve_thresholds)
+        first_above = np.searchsorted(self.curve_thresholds, self.scores.values[chosen], side="right")
+        cells = np.ravel_multi_index((self.groups[chosen], first_above), shape)
+        return (self.copies @ np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)).cumsum(-1)
+
+
+def as_measured(scores: Scores) -> Resamples:
+    """The set itself, once, with every threshold."""
+    thresholds = candidate_thresholds(scores.values[scores.responded])
+    return Resamples(scores, np.zeros(len(scores.values), int), np.ones((1, 1)), thresholds)
+
+
+def resample_subjects(scores: Scores) -> Resamples | None:
+    """None where a subject is unknown, or a class has only one: no interval would be honest."""
+    if "" in scores.subjects:
+        return None
+    rng = np.random.default_rng(0)
+    # Numbered by first appearance, so that the spelling of names changes nothing.
+    numbers = {subject: number for number, subject in enumerate(dict.fromkeys(scores.subjects))}
+    group_count = min(len(numbers), MAX_GROUPS)
+    group_of_subject = rng.permutation(len(numbers)) % group_count
+    groups = group_of_subject[[numbers[subject] for subject in scores.subjects]]
+    if any(np.ptp(groups[scores.responded & side]) == 0 for side in (scores.is_live, ~scores.is_live)):
+        return None
+    copies = rng.multinomial(group_count, np.full(group_count, 1 / group_count), RESAMPLES)
+    return Resamples(scores, groups, copies.astype(float), _bounded_thresholds(scores))
+
+
+def _bounded_thresholds(scores: Scores) -> Float64[np.ndarray, "thresholds"]:
+    values = scores.values[scores.responded]
+    if len(values) > MAX_THRESHOLDS:
+        # Quantiles that crowd into the tails, where low error rates are decided.
+        shares = np.r_[0, special.ndtr(np.linspace(-4.5, 4.5, MAX_THRESHOLDS // 2)), 1]
+        values = np.concatenate(
+            [
+                np.sort(side)[np.round(shares * (len(side) - 1)).astype(int)]
+                for side in (scores.live, scores.attack)
+            ]
+        )
+    return candidate_thresholds(values)
+
+
+def interval(resampled: Float64[np.ndarray, "resamples"]) -> list[float] | None:
+    """Resamples that lack the class in question are left out."""
+    defined = resampled[~np.isnan(resampled)]
+    tail = (1 - CONFIDENCE) / 2
+    return np.quantile(defined, [tail, 1 - tail]).tolist() if len(defined) else None

@@ -1,0 +1,73 @@
+"""Figures in words and rows, the same in the terminal and in the report."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from tabulate import tabulate
+
+from liveness_jax.evaluation.metrics import APCER_TARGETS
+from liveness_jax.evaluation.resampling import CONFIDENCE
+
+SPLIT_NAMES = {"dev": "Development", "test": "Test"}
+SIMULATED = "SIMULATED DATA: these figures say nothing about real faces or real attacks."
+
+
+def percent(rate: float | None) -> str:
+    return "–" if rate is None else f"{100 * rate:.2f}"
+
+
+def caveats(metrics: Mapping[str, Any]) -> list[str]:
+    notes = [SIMULATED] if metrics["simulated"] else []
+    if not metrics["calibrated"]:
+        notes.append(
+            f"UNCALIBRATED: with no development data, the threshold of {metrics['threshold']:g} was not "
+            "tuned. HTER, APCER, BPCER and ACER depend on it; EER and AUC do not. The BPCER at a target "
+            "APCER is read off the test set's own curve."
+        )
+    return notes
+
+
+def method(metrics: Mapping[str, Any]) -> str:
+    """How to read `figure_table`."""
+    origin = "the development set's EER point" if metrics["calibrated"] else "uncalibrated"
+    text = f"Per cent, at the threshold {metrics['threshold']:.6g} ({origin})."
+    present = [metrics[split] for split in SPLIT_NAMES if metrics[split]]
+    if any(figures["intervals"] for figures in present):
+        text += f" In brackets: {CONFIDENCE:.0%} intervals from resampling subjects."
+    if not all(figures["intervals"] for figures in present):
+        text += " Intervals need a claimed_id on every row and two subjects in each class."
+    return text
+
+
+def figure_table(metrics: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
+    """The header and the rows."""
+    sets = {title: metrics[split] for split, title in SPLIT_NAMES.items() if metrics[split]}
+    attack_types = sorted({name for figures in sets.values() for name in figures["apcer_by_type"]})
+    paths = {"EER": ["eer"], "HTER": ["hter"], "APCER, worst type": ["apcer"]}
+    paths |= {f"APCER: {name}": ["apcer_by_type", name] for name in attack_types}
+    paths |= {"BPCER": ["bpcer"], "ACER": ["acer"], "AUC": ["auc"]}
+    for target in APCER_TARGETS:
+        paths[f"BPCER at {target}% APCER"] = [f"bpcer_at_apcer_{target}"]
+        paths[f"APCER reached at {target}% target"] = [f"apcer_at_apcer_{target}"]
+    paths |= {"Non-response, attacks": ["apnrr"], "Non-response, live": ["bpnrr"]}
+    rows = [[label, *(_cell(figures, path) for figures in sets.values())] for label, path in paths.items()]
+    counts = [figures["counts"] for figures in sets.values()]
+    rows.append(["Live / attack presentations", *(f"{n['live']:,} / {n['attack']:,}" for n in counts)])
+    rows.append(["Subjects", *(str(n["subjects"] or "unknown") for n in counts)])
+    return ["", *sets], rows
+
+
+def _cell(figures: Mapping[str, Any], path: list[str]) -> str:
+    rate: Any = figures
+    bounds = figures["intervals"]
+    for key in path:
+        rate, bounds = rate.get(key), bounds and bounds.get(key)
+    return f"{percent(rate)} [{percent(bounds[0])}, {percent(bounds[1])}]" if bounds else percent(rate)
+
+
+def plain_table(header: list[str], rows: list[list[str]]) -> str:
+    return tabulate(rows, header, disable_numparse=True)
+
+
+def format_metrics(metrics: Mapping[str, Any]) -> str:
+    return "\n\n".join([*caveats(metrics), plain_table(*figure_table(metrics)), method(metrics)])
