@@ -1,0 +1,146 @@
+"""Shared defaults, config files and their validation."""
+
+import math
+import runpy
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ml_collections import ConfigDict, config_dict
+
+from liveness_jax.errors import LivenessError, suggestion
+from liveness_jax.models.architecture import Architecture
+from liveness_jax.run_folder import flatten
+
+
+def default_config() -> ConfigDict:
+    """lsCNN as in the paper's Table I. docs/configuration.md explains each field."""
+    return ConfigDict(
+        {
+            "seed": 0,
+            "max_steps": config_dict.placeholder(int),
+            "local_pretraining": True,
+            "data": {
+                "name": "demo",
+                "root": "",
+                "cache": "",
+                "face_size": 96,
+                "dev_subjects": 0,
+                "demo_subjects": 64,
+            },
+            "model": {
+                "widths": (27, 36, 45, 54),
+                "kernel": 3,
+                "stride": 1,
+                "hidden": 450,
+                "grid": 3,
+                "dropout": 0.5,
+                "norm_decay": 0.999,
+            },
+            "training": {
+                "batch_size": 64,
+                "adam_b1": 0.9,
+                "adam_b2": 0.999,
+                "init_std": 1e-4,
+                "top_init_std": 0.01,
+                "log_every": 20,
+                "validate_every": 200,
+                "checkpoint_every": 500,
+            },
+            "patchnets": {"steps": 5_000, "learning_rate": 1e-4},
+            "lscnn": {"steps": 100_000, "learning_rate": 1e-4},
+            "paper": {"source": "", "test_eer": config_dict.placeholder(float)},
+        }
+    ).lock()
+
+
+def shipped_configs() -> dict[str, Path]:
+    package = Path(__file__).parent
+    # A wheel carries the folder inside the package, and a checkout beside it.
+    folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
+    return {path.stem: path for path in folder.glob("*.py")}
+
+
+def load_config(name_or_path: str) -> ConfigDict:
+    """The config of a Python file's `get_config()`, or the shipped one of that bare name."""
+    shipped = shipped_configs()
+    path = shipped.get(name_or_path, Path(name_or_path))
+    if not path.is_file():
+        raise LivenessError(
+            f"{name_or_path} is neither a file nor a shipped config. {suggestion(path.stem, shipped)}"
+        )
+    try:
+        config = runpy.run_path(str(path))["get_config"]()
+    except Exception as error:
+        raise LivenessError(
+            f"{path}: its get_config() could not be run. {type(error).__name__}: {error}"
+        ) from error
+    if not isinstance(config, ConfigDict) or fields(config).keys() != fields(default_config()).keys():
+        raise LivenessError(f"{path}: get_config() must return an amended default_config().")
+    return config
+
+
+def fields(config: ConfigDict) -> dict[str, Any]:
+    """Every value, under its dotted name."""
+    return flatten(config.to_dict())
+
+
+def architecture_of(config: ConfigDict) -> Architecture:
+    return Architecture(input_size=config.data.face_size, **config.model.to_dict())
+
+
+Rule = tuple[str, Callable[[Any], bool]]
+
+
+def _between(low: int, high: int) -> Rule:
+    return f"from {low:,} to {high:,}", lambda value: low <= value <= high
+
+
+_POSITIVE: Rule = ("above 0", lambda value: 0 < value < math.inf)
+_FRACTION: Rule = ("at least 0 and below 1", lambda value: 0 <= value < 1)
+_STEPS = _between(1, 10**9)
+_RULES: dict[str, Rule] = {
+    "seed": _between(0, 2**32 - 1),
+    "max_steps": _STEPS,
+    "data.face_size": _between(16, 512),
+    "data.dev_subjects": ("0 or more", lambda value: value >= 0),
+    "data.demo_subjects": _between(4, 1000),
+    "model.widths": (
+        "one or more whole numbers above 0",
+        lambda widths: bool(widths) and all(isinstance(width, int) and width > 0 for width in widths),
+    ),
+    "model.kernel": _POSITIVE,
+    "model.stride": _POSITIVE,
+    "model.hidden": _POSITIVE,
+    "model.grid": _POSITIVE,
+    "model.dropout": _FRACTION,
+    "model.norm_decay": _FRACTION,
+    "training.batch_size": _between(2, 4096),  # Batch norm needs two values.
+    "training.adam_b1": _FRACTION,
+    "training.adam_b2": _FRACTION,
+    "training.init_std": _POSITIVE,
+    "training.top_init_std": _POSITIVE,
+    "training.log_every": _STEPS,
+    "training.validate_every": _STEPS,
+    "training.checkpoint_every": _STEPS,
+    "patchnets.steps": _STEPS,
+    "patchnets.learning_rate": _POSITIVE,
+    "lscnn.steps": _STEPS,
+    "lscnn.learning_rate": _POSITIVE,
+    "paper.test_eer": _FRACTION,
+}
+_OPTIONAL = {name for name, value in fields(default_config()).items() if value is None}
+
+
+def validate(config: ConfigDict) -> None:
+    for name, value in fields(config).items():
+        if value is None and name not in _OPTIONAL:
+            raise LivenessError(f"config.{name} needs a value.")
+        if value is not None and name in _RULES:
+            requirement, holds = _RULES[name]
+            if not holds(value):
+                raise LivenessError(f"config.{name} is {value}, but must be {requirement}.")
+    architecture = architecture_of(config)
+    architecture.check("face")
+    if config.local_pretraining:
+        architecture.patchnet().check("patch")

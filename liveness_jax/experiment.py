@@ -1,0 +1,120 @@
+"""The whole experiment, top to bottom: train, score, evaluate, and write the model and report."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float64
+from ml_collections import ConfigDict
+
+from liveness_jax.config import architecture_of
+from liveness_jax.data.dataset import Dataset
+from liveness_jax.evaluation.metrics import evaluate
+from liveness_jax.evaluation.report import render_report
+from liveness_jax.evaluation.scores import Scores, read_scores, write_scores
+from liveness_jax.faces.images import encode_png
+from liveness_jax.files import write_atomically, write_json
+from liveness_jax.inference.model_folder import Model, save_model
+from liveness_jax.models.lscnn import LsCNN, Variables
+from liveness_jax.run_folder import RunFolder, defining_fields, new_record
+from liveness_jax.training.devices import Placement, local_placement
+from liveness_jax.training.loop import Trained, train_stage
+from liveness_jax.training.scoring import score_faces
+from liveness_jax.training.stages import LSCNN, PATCHNETS, Stage, plan_stages
+from liveness_jax.training.tensorboard import open_writer
+
+logger = logging.getLogger(__name__)
+
+
+def run_experiment(
+    name: str, config: ConfigDict, overrides: Mapping[str, Any], dataset: Dataset, folder: RunFolder
+) -> dict[str, Any]:
+    """Starts or resumes the run in `folder`, and returns the content of its `metrics.json`."""
+    placement = local_placement(config.training.batch_size)
+    architecture, pixel_mean = architecture_of(config), dataset.pixel_mean()
+    stages = {stage.name: stage for stage in plan_stages(config, architecture, pixel_mean)}
+    record = new_record(name, config.to_dict(), overrides, dataset.describe())
+
+    with folder.claim(record):
+        trained = _train(stages, dataset, folder, placement)
+
+        def score(stage: str, split: str) -> Float64[np.ndarray, "*nets faces"]:
+            module, faces = stages[stage].module, dataset.splits[split].faces
+            return score_faces(module, trained[stage].variables, faces, config.training.batch_size, placement)
+
+        logger.info("Scoring, and writing the report.")
+        scores = {}
+        for split in dataset.splits.keys() - {"train"}:
+            write_scores(folder.scores(split), _labelled(score(LSCNN, split), dataset, split))
+            # Read back, so that the figures are exactly what anyone gets from the files.
+            scores[split] = read_scores(folder.scores(split))
+        patch_scores = []
+        for patch, values in enumerate(score(PATCHNETS, "test") if PATCHNETS in stages else [], 1):
+            patch_scores.append(_labelled(values, dataset, "test"))
+            write_scores(folder.patch_scores(patch), patch_scores[-1])
+        metrics = evaluate(scores.get("dev"), scores["test"])
+
+        model = Model(
+            LsCNN(architecture, pixel_mean),
+            trained[LSCNN].variables,
+            dataset.index.crop,
+            metrics["threshold"],
+            metrics["calibrated"],
+            metrics["simulated"],
+            _provenance(record, trained[LSCNN].step),
+        )
+        save_model(folder.model, model)
+        histories = {stage: result.history for stage, result in trained.items()}
+        report = render_report(
+            record,
+            metrics,
+            scores,
+            patch_scores,
+            histories,
+            trained[LSCNN].step,
+            test_png=lambda row: encode_png(dataset.splits["test"].faces[row]),
+        )
+        write_atomically(folder.report, report)
+        write_json(folder.metrics, metrics)  # Last, so that it marks a finished run.
+    return metrics
+
+
+def _train(
+    stages: Mapping[str, Stage], dataset: Dataset, folder: RunFolder, placement: Placement
+) -> dict[str, Trained]:
+    train, dev = dataset.splits["train"], dataset.splits.get("dev")
+    trained = {}
+    previous: Variables = {}
+    for name, stage in stages.items():
+        curves = folder.tensorboard / (f"{name}-simulated" if dataset.index.simulated else name)
+        with open_writer(curves) as writer:
+            trained[name] = train_stage(
+                stage, previous, train, dev, folder.checkpoints(name), writer, placement
+            )
+        previous = trained[name].variables
+    return trained
+
+
+def _labelled(values: Float64[np.ndarray, "faces"], dataset: Dataset, split_name: str) -> Scores:
+    """Samples that could not be read come last, as non-responses."""
+    split = dataset.splits[split_name]
+    samples = [*split.samples, *split.failed]
+    return Scores(
+        values=np.concatenate([values, np.full(len(split.failed), np.nan)]),
+        attack_types=[sample.attack_type for sample in samples],
+        subjects=[sample.subject for sample in samples],
+        names=[sample.name for sample in samples],
+        simulated=dataset.index.simulated,
+    )
+
+
+def _provenance(record: Mapping[str, Any], step: int) -> dict[str, Any]:
+    """Without any path, since models get passed on."""
+    return {
+        "name": record["name"],
+        "config": defining_fields(record["config"]),
+        "step": step,
+        "data": {key: record["data"][key] for key in ("title", "fingerprint", "counts", "warnings")},
+        "versions": record["versions"],
+    }

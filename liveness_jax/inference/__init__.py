@@ -1,0 +1,1 @@
+"""Trained models, stored and loaded without the training stack."""

@@ -1,0 +1,48 @@
+"""Applies `--config.a.b=value` arguments to a config."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from liveness_jax.config import fields
+from liveness_jax.errors import LivenessError, suggestion
+
+_BOOLEANS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
+
+
+def _whole_number(text: str) -> int:
+    number = float(text)  # Step counts are often written as 1e5.
+    if not number.is_integer():
+        raise ValueError(text)
+    return int(number)
+
+
+def _whole_numbers(text: str) -> tuple[int, ...]:
+    return tuple(map(_whole_number, text.strip("()[] ").replace(",", " ").split()))
+
+
+_PARSERS: dict[type, tuple[str, Callable[[str], Any]]] = {
+    bool: ("true or false", lambda text: _BOOLEANS[text.lower()]),
+    int: ("a whole number", _whole_number),
+    float: ("a number", float),
+    tuple: ("whole numbers, such as 27,36", _whole_numbers),
+    str: ("text", str),
+}
+
+
+def apply_overrides(config: ConfigDict, overrides: Mapping[str, str]) -> None:
+    """Sets each dotted field from its text, read as that field's type."""
+    known = fields(config)
+    for name, text in overrides.items():
+        section_name, _, field = name.rpartition(".")
+        if name not in known:
+            # A right name in the wrong section is nearer than any misspelling.
+            candidates = [other for other in known if other.endswith(f".{field}")] or known
+            raise LivenessError(f"--config.{name} is not a config field. {suggestion(name, candidates)}")
+        section = config[section_name] if section_name else config
+        expected, parse = _PARSERS[section.get_type(field)]
+        try:
+            section[field] = parse(text)
+        except (KeyError, ValueError) as error:
+            raise LivenessError(f"--config.{name} takes {expected}, not {text!r}.") from error

@@ -1,0 +1,1 @@
+"""Stages, the pure step and the one loop that trains them."""

@@ -1,0 +1,41 @@
+"""Keeps the variables that did best on development data."""
+
+import jax
+import numpy as np
+from flax import struct
+from jaxtyping import Bool, Float64, Int
+
+from liveness_jax.evaluation.curves import equal_error_rate
+from liveness_jax.models.lscnn import Variables
+from liveness_jax.training.step import cross_entropy
+
+
+class Candidate(struct.PyTreeNode):
+    """Variables and how they did. Stacked nets are judged one by one, since they share nothing."""
+
+    variables: Variables
+    step: Int[np.ndarray, "*nets"]
+    eer: Float64[np.ndarray, "*nets"]
+    loss: Float64[np.ndarray, "*nets"]
+
+
+def judge(
+    variables: Variables,
+    step: int,
+    scores: Float64[np.ndarray, "*nets faces"],
+    is_live: Bool[np.ndarray, "faces"],
+) -> Candidate:
+    eer = np.apply_along_axis(lambda row: equal_error_rate(row[is_live], row[~is_live]), -1, scores)
+    loss = np.asarray(cross_entropy(scores, is_live), np.float64)
+    # A copy: the next training step reuses the memory of these variables.
+    return Candidate(jax.tree.map(np.array, variables), np.full(eer.shape, step), eer, loss)
+
+
+def better_of(best: Candidate, new: Candidate) -> Candidate:
+    """The lower EER wins, and on small sets, where it often ties, the lower loss."""
+    wins = np.asarray((new.eer < best.eer) | ((new.eer == best.eer) & (new.loss < best.loss)))
+
+    def choose(old_leaf: np.ndarray, new_leaf: np.ndarray) -> np.ndarray:
+        return np.where(wins.reshape(wins.shape + (1,) * (new_leaf.ndim - wins.ndim)), new_leaf, old_leaf)
+
+    return jax.tree.map(choose, best, new)

@@ -1,0 +1,18 @@
+"""TensorBoard events through CLU: the only use of TensorFlow."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from liveness_jax.training.loop import Writer
+
+
+@contextlib.contextmanager
+def open_writer(folder: Path) -> Iterator[Writer]:
+    # TensorFlow takes seconds to import, and bad input should be refused before that.
+    import tensorflow as tf
+    from clu import metric_writers
+
+    tf.config.set_visible_devices([], "GPU")  # A full build would take the memory that JAX needs.
+    with contextlib.closing(metric_writers.SummaryWriter(str(folder))) as writer:
+        yield writer
