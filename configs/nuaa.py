@@ -16,6 +16,8 @@ def get_config() -> ConfigDict:
     config.model.kernel = 5
     config.model.stride = 2
     config.model.hidden = 1350
+    # At 0.999 the running averages of so short a run trail far behind the weights.
+    config.model.norm_decay = 0.99
     config.patchnets.steps = 2000
     config.lscnn.steps = 2000
     config.paper.source = "Souza, Papa and Marana (2018), section IV-A"
