@@ -44,8 +44,13 @@ def _windows(
 ) -> Float[Array, "batch rows columns size*size*inputs"]:
     """Every receptive field, laid out like the kernel. An axis at a time takes 2n slices, not n²."""
     for axis in (2, 1):
-        span = maps.shape[axis] - size + 1
-        taps = [lax.slice_in_dim(maps, tap, tap + span, stride, axis) for tap in range(size)]
+        before, length, after = maps.shape[:axis], maps.shape[axis], maps.shape[axis + 1 :]
+        count = (length - size) // stride + 1
+        # Taps are cut from the stride's phases, since the gradient of a strided slice is slow.
+        maps = jnp.pad(maps, [(0, -length % stride if other == axis else 0) for other in range(maps.ndim)])
+        phases = jnp.unstack(maps.reshape(*before, -1, stride, *after), axis=axis + 1)
+        offsets = (divmod(tap, stride) for tap in range(size))
+        taps = [lax.slice_in_dim(phases[phase], start, start + count, axis=axis) for start, phase in offsets]
         # Without the barrier XLA fuses both passes into one slow gather.
         maps = lax.optimization_barrier(jnp.concatenate(taps, -1))
     return maps
