@@ -7,6 +7,7 @@ from typing import Any
 from liveness_jax.errors import LivenessError
 
 UNFINISHED_SUFFIX = ".unfinished"
+BOOLEANS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 
 
 def read_text(path: Path) -> str:

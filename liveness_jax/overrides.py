@@ -7,8 +7,7 @@ from ml_collections import ConfigDict
 
 from liveness_jax.config import fields
 from liveness_jax.errors import LivenessError, suggestion
-
-_BOOLEANS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
+from liveness_jax.files import BOOLEANS
 
 
 def _whole_number(text: str) -> int:
@@ -23,7 +22,7 @@ def _whole_numbers(text: str) -> tuple[int, ...]:
 
 
 _PARSERS: dict[type, tuple[str, Callable[[str], Any]]] = {
-    bool: ("true or false", lambda text: _BOOLEANS[text.lower()]),
+    bool: ("true or false", lambda text: BOOLEANS[text.lower()]),
     int: ("a whole number", _whole_number),
     float: ("a number", float),
     tuple: ("whole numbers, such as 27,36", _whole_numbers),

@@ -13,6 +13,7 @@ from liveness_jax.evaluation.scores import Scores
 
 # For each scalar, such as "train/loss", its steps and values.
 History = Mapping[str, Sequence[Sequence[float]]]
+Rates = np.ndarray | float
 
 _SET_COLOURS = {"Training": "#999999", "Development": "#e69f00", "Test": "#0072b2"}
 _LIVE_COLOUR, _ATTACK_COLOURS = "#009e73", ("#d55e00", "#7b4fa3", "#56b4e9", "#cc79a7", "#8c6d31")
@@ -34,17 +35,17 @@ def trade_off(sets: Mapping[str, Scores], threshold: float, paper_eer: float | N
     """ROC and DET curves of the pooled attacks."""
     figure, (roc, det) = _figure("ROC", "DET")
 
-    def draw(apcer: np.ndarray, bpcer: np.ndarray, style: str, colour: str, label: str | None) -> None:
+    def draw(apcer: Rates, bpcer: Rates, style: str, colour: str, label: str | None) -> None:
         roc.plot(100 * apcer, 100 * (1 - bpcer), style, color=colour, label=label)
         det.plot(_deviate(apcer), _deviate(bpcer), style, color=colour, clip_on=style == "-")
 
     for title, scores in sets.items():
         _, curve = exact_curve(scores.live, scores.attack)
         draw(curve.apcer, curve.bpcer, "-", _SET_COLOURS[title], title)
-        apcer, bpcer = np.mean(scores.attack >= threshold), np.mean(scores.live < threshold)
+        apcer, bpcer = (scores.attack >= threshold).mean(), (scores.live < threshold).mean()
         draw(apcer, bpcer, "o", _SET_COLOURS[title], f"{title}, at the threshold")
     if paper_eer is not None:
-        draw(np.array(paper_eer), np.array(paper_eer), "*", "black", "The paper's EER")
+        draw(paper_eer, paper_eer, "*", "black", "The paper's EER")
     roc.set(xlabel="Attacks accepted (%)", ylabel="Live faces accepted (%)")
     roc.legend(loc="lower right", frameon=False)
     ticks, labels = _deviate(_DET_TICKS / 100), [f"{tick:g}" for tick in _DET_TICKS]
@@ -55,7 +56,7 @@ def trade_off(sets: Mapping[str, Scores], threshold: float, paper_eer: float | N
     return figure
 
 
-def _deviate(rates: np.ndarray) -> np.ndarray:
+def _deviate(rates: Rates) -> np.ndarray:
     """Rates of 0 and 1 lie at infinity, so they are drawn on the frame."""
     return special.ndtri(np.clip(rates, 0.0005, 0.99))
 
@@ -73,7 +74,8 @@ def histograms(sets: Mapping[str, Scores], threshold: float) -> Figure:
             panel.stairs(counts, bins, fill=True, alpha=0.5, color=colour, label=label)
         panel.axvline(threshold, color="black", linestyle="--", linewidth=1, label="threshold")
         panel.set(xlabel="Score (log-odds of live)", ylabel="Presentations")
-        for text in panel.legend(frameon=False).get_texts():
+        panel.margins(y=0.3)  # Room for the legend.
+        for text in panel.legend(loc="upper center", ncols=2, edgecolor="none", framealpha=1).get_texts():
             text.set_parse_math(False)
     return figure
 
@@ -99,9 +101,10 @@ def training_curves(stage: str, history: History) -> Figure:
 def patch_map(eers: Float64[np.ndarray, "grid grid"]) -> Figure:
     figure, (panel,) = _figure("Test EER of each PatchNet (%)")
     figure.set_size_inches(4.4, 4.2)
-    panel.imshow(eers, cmap="Oranges", vmin=0, vmax=0.5)
+    darkest = max(0.5, eers.max())
+    panel.imshow(eers, cmap="Oranges", vmin=0, vmax=darkest)
     panel.set_axis_off()
     for number, ((row, column), eer) in enumerate(np.ndenumerate(eers), 1):
-        colour = "white" if eer > 0.32 else "black"
+        colour = "white" if eer > 0.65 * darkest else "black"
         panel.text(column, row, f"p{number}\n{100 * eer:.1f}", ha="center", va="center", color=colour)
     return figure

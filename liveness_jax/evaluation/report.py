@@ -32,10 +32,12 @@ def worst_mistakes(scores: Scores, threshold: float) -> dict[str, list[int]]:
     for kind, wrong in kinds.items():
         seen: collections.Counter[str] = collections.Counter()
         rows = []
-        for row in sorted(np.flatnonzero(wrong), key=lambda row: -abs(scores.values[row] - threshold)):
+        for row in sorted(
+            np.flatnonzero(wrong).tolist(), key=lambda row: -abs(scores.values[row] - threshold)
+        ):
             seen[scores.subjects[row]] += 1
             if seen[scores.subjects[row]] <= MISTAKES_PER_SUBJECT:
-                rows.append(int(row))
+                rows.append(row)
         mistakes[kind] = rows[:MISTAKES_SHOWN]
     return mistakes
 

@@ -7,6 +7,7 @@ import io
 import itertools
 import math
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -14,11 +15,10 @@ import numpy as np
 from jaxtyping import Bool, Float64
 
 from liveness_jax.errors import LivenessError
-from liveness_jax.files import read_text, write_atomically
+from liveness_jax.files import BOOLEANS, read_text, write_atomically
 
 _REQUIRED_COLUMNS = ("is_bonafide", "attack_type", "score")
 _MAX_TITLE_ROWS = 20
-_BOOLEANS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 _NO_SCORE = {"", "nan", "na", "n/a", "#n/a"}
 _LABEL_AND_SCORE = re.compile(r"\s*([+-]?1)\s+(\S+)\s*")
 _FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
@@ -121,14 +121,14 @@ def _read_table(path: Path, text: str) -> Scores:
             if not "".join(row).strip():
                 continue
             if len(row) < len(header) or "".join(row[len(header) :]).strip():
-                raise ValueError(f"it has {len(row)} cells, and the header has {len(header)}")
+                raise ValueError(f"the header has {len(header)} cells, and this row {len(row)}")
             row.append("")
             attack_type = _unescape(row[species])
-            if _boolean(row[label], "is_bonafide"):
-                live_types.add(attack_type.casefold())
+            if _is_bonafide(row[label]):
+                live_types.add(_spelling_key(attack_type))
                 attack_types.append("")
             else:
-                attack_types.append(spellings.setdefault(attack_type.casefold(), attack_type))
+                attack_types.append(spellings.setdefault(_spelling_key(attack_type), attack_type))
             values.append(_score(row[score]))
             subjects.append(_unescape(row[subject]))
             names.append(_unescape(row[name]))
@@ -137,7 +137,7 @@ def _read_table(path: Path, text: str) -> Scores:
         raise LivenessError(f"{path}, line {header_line + rows.line_num}: {error}.") from error
     if contradictory := sorted(live_types & spellings.keys() - {""}):
         raise LivenessError(f"{path}: attack type {contradictory[0]!r} is also on a bona fide row.")
-    is_simulated = any(_BOOLEANS.get(cell.strip().lower()) for cell in simulated_cells)
+    is_simulated = any(BOOLEANS.get(cell.strip().lower()) for cell in simulated_cells)
     return Scores(np.array(values), attack_types, subjects, names, is_simulated)
 
 
@@ -154,16 +154,21 @@ def _find_header(path: Path, lines: Iterator[str]) -> tuple[int, str, list[str]]
     raise LivenessError(f"{path}: found no header row with the columns {', '.join(_REQUIRED_COLUMNS)}.")
 
 
-def _boolean(cell: str, column: str) -> bool:
+def _spelling_key(attack_type: str) -> str:
+    """Two spellings of one type would split it in two, and change the worst APCER."""
+    return unicodedata.normalize("NFKC", attack_type).casefold()
+
+
+def _is_bonafide(cell: str) -> bool:
     try:
-        return _BOOLEANS[cell.strip().lower()]
+        return BOOLEANS[cell.strip().lower()]
     except KeyError:
-        raise ValueError(f"{column} is {cell!r}, not true or false") from None
+        raise ValueError(f"is_bonafide is {cell!r}, not true or false") from None
 
 
 def _score(cell: str) -> float:
     try:
-        value = float(cell.replace(",", "."))
+        value = float(cell.replace(",", ".").replace("−", "-"))
     except ValueError:
         if cell.strip().lower() not in _NO_SCORE:
             raise ValueError(f"the score {cell!r} is not a number") from None

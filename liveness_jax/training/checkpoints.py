@@ -40,7 +40,10 @@ class Checkpoints:
             history=ocp.args.JsonSave(progress.history),
             **({"best": ocp.args.StandardSave(progress.best)} if progress.best else {}),
         )
-        self._manager.save(int(progress.state.step), args=items)
+        try:
+            self._manager.save(int(progress.state.step), args=items)
+        except ValueError as error:  # TensorStore's word for a full disk, among others.
+            raise LivenessError(f"{self.folder}: a checkpoint could not be written. {error}") from error
 
     def restore(self, target: TrainState) -> Progress:
         """`target` gives shapes and shardings, so that a run can resume on other devices."""

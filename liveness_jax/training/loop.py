@@ -75,7 +75,7 @@ def train_stage(
         bar.set_postfix({name: latest[name] for name in ("train/loss", "dev/eer") if name in latest}, False)
 
     with bar, contextlib.closing(batches):
-        loss = np.zeros(())
+        loss = None
         for step in range(done + 1, stage.steps + 1):
             earlier_loss = loss
             progress.state, loss = train_step(progress.state, next(batches))

@@ -1,6 +1,7 @@
 """Scores for any number of faces, from a module in evaluation mode."""
 
 import functools
+from typing import cast
 
 import jax
 import numpy as np
@@ -15,7 +16,7 @@ from liveness_jax.training.devices import Placement
 def score_batch(
     module: nn.Module, variables: Variables, faces: UInt8[Array, "batch size size channels"]
 ) -> Float[Array, "*nets batch"]:
-    return liveness_score(module.apply(variables, faces))
+    return liveness_score(cast(Array, module.apply(variables, faces)))
 
 
 def score_faces(
