@@ -1,0 +1,47 @@
+import contextlib
+import io
+import os
+from types import SimpleNamespace
+
+import hypothesis
+import pytest
+
+from liveness_jax.main import main
+from tests.support import TINY_DEMO, write_nuaa
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=60, database=None
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Runs the command line in this process."""
+
+    def run(*words):
+        out, err = io.StringIO(), io.StringIO()
+        with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+            status = main([str(word) for word in words])
+        return SimpleNamespace(status=status, out=out.getvalue(), err=err.getvalue())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def demo_run(cli, tmp_path_factory):
+    """A finished run of the shrunk demo. Tests that change it take a copy."""
+    folder = tmp_path_factory.mktemp("demo") / "run"
+    result = cli(*TINY_DEMO, "--workdir", folder)
+    assert result.status == 0, result.err
+    return SimpleNamespace(folder=folder, **vars(result))
+
+
+@pytest.fixture
+def nuaa_root(tmp_path):
+    return write_nuaa(tmp_path / "NormalizedFace")

@@ -1,0 +1,124 @@
+"""Runs that are stopped, moved, or pointed at a folder that is taken."""
+
+import json
+import shutil
+import subprocess
+import sys
+import time
+
+import filelock
+import numpy as np
+import pytest
+
+from liveness_jax.evaluation.scores import read_scores
+from liveness_jax.training.checkpoints import Checkpoints
+from tests.support import REPOSITORY, TINY_DEMO, run_python, snapshot
+
+
+@pytest.fixture
+def finished(demo_run, tmp_path):
+    return shutil.copytree(demo_run.folder, tmp_path / "run")
+
+
+def assert_same_results(folder, expected):
+    for part in ("scores", "model"):
+        assert snapshot(folder / part) == snapshot(expected / part)
+    assert (folder / "metrics.json").read_text() == (expected / "metrics.json").read_text()
+    curves = "checkpoints/lscnn/120/history/metadata"
+    assert (folder / curves).read_text() == (expected / curves).read_text()
+
+
+def test_a_run_interrupted_in_each_stage_equals_an_uninterrupted_one(cli, demo_run, tmp_path, monkeypatch):
+    save, interruptions = Checkpoints.save, [("patchnets", 60), ("lscnn", 90)]
+
+    def interrupted_save(self, progress):
+        if interruptions and interruptions[0] == (self.folder.name, progress.state.step):
+            interruptions.pop(0)
+            raise KeyboardInterrupt
+        save(self, progress)
+
+    monkeypatch.setattr(Checkpoints, "save", interrupted_save)
+    results = [cli(*TINY_DEMO, "--workdir", tmp_path) for _ in range(3)]
+    assert [result.status for result in results] == [130, 130, 0]
+    assert "patchnets: resuming from step 30" in results[1].err
+    assert "lscnn: resuming from step 60" in results[2].err
+    assert_same_results(tmp_path, demo_run.folder)
+
+
+def test_a_killed_process_resumes_to_the_same_result(cli, demo_run, tmp_path):
+    command = [sys.executable, "-m", "liveness_jax.main", *TINY_DEMO, "--workdir", tmp_path]
+    with subprocess.Popen(command, cwd=REPOSITORY, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None and not (tmp_path / "checkpoints/patchnets/30").exists():
+            time.sleep(0.01)
+        process.kill()
+    assert not (tmp_path / "metrics.json").exists()
+    assert "resuming" in cli(*TINY_DEMO, "--workdir", tmp_path).err
+    assert_same_results(tmp_path, demo_run.folder)
+
+
+def test_a_run_on_two_devices_matches_one_and_resumes_on_one(cli, tmp_path):
+    # Few steps, since Adam amplifies the rounding of a different order of summation.
+    short = [*TINY_DEMO, "--config.max_steps=8", "--config.training.checkpoint_every=4", "--workdir"]
+    script = (
+        "import sys, jax; from liveness_jax.main import main; assert jax.local_device_count() == 2; "
+        "assert main([*sys.argv[1:], '--config.training.batch_size=15']) == 1; sys.exit(main())"
+    )
+    two = run_python("-c", script, *short, tmp_path / "two", JAX_PLATFORMS="cpu", JAX_NUM_CPU_DEVICES="2")
+    assert "does not divide over 2 devices" in two.stderr
+    assert cli(*short, tmp_path / "one").status == 0
+    shutil.copytree(tmp_path / "two", tmp_path / "both")
+    shutil.rmtree(tmp_path / "both/checkpoints/lscnn/8")
+    assert "lscnn: resuming from step 4" in cli(*short, tmp_path / "both").err
+
+    for name in ("test.csv", "patchnets/test-p5.csv"):
+        one, *others = (
+            read_scores(tmp_path / run / "scores" / name).values for run in ("one", "two", "both")
+        )
+        for other in others:
+            np.testing.assert_allclose(other, one, atol=1e-3 * one.std())
+
+
+def test_a_damaged_checkpoint_is_named_and_the_advice_works(cli, demo_run, finished):
+    newest = finished / "checkpoints/lscnn/120"
+    (newest / "state/manifest.ocdbt").write_bytes(b"")
+    result = cli(*TINY_DEMO, "--workdir", finished)
+    assert result.status == 1
+    assert f"{newest} is damaged" in result.err
+    shutil.rmtree(newest)
+    assert cli(*TINY_DEMO, "--workdir", finished).status == 0
+    assert_same_results(finished, demo_run.folder)
+
+
+def assert_refused(cli, folder, message, *words):
+    before = snapshot(folder)
+    result = cli(*TINY_DEMO, "--workdir", folder, *words)
+    assert result.status == 1
+    assert message in result.err
+    assert snapshot(folder) == before
+
+
+def test_a_different_config_never_overwrites_a_run(cli, finished):
+    assert_refused(cli, finished, "seed was 0, now 1", "--config.seed=1")
+
+
+def test_changed_data_is_noticed_and_moved_data_is_not(cli, finished, tmp_path):
+    moved = f"--config.data.cache={tmp_path / 'cache'}"
+    assert cli(*TINY_DEMO, "--workdir", finished, moved).status == 0
+    first, second, *_ = (tmp_path / "cache").rglob("*.png")
+    shutil.copy(first, second)
+    assert_refused(cli, finished, "different data", moved)
+
+
+def test_a_folder_of_other_files_is_left_alone(cli, tmp_path):
+    (tmp_path / "report.html").write_text("mine")
+    assert_refused(cli, tmp_path, "holds other files")
+
+
+def test_a_run_of_a_newer_format_is_left_alone(cli, finished):
+    (finished / "config.json").write_text(json.dumps({"format_version": 2}))
+    assert_refused(cli, finished, "format version is 2")
+
+
+def test_a_second_run_in_one_folder_is_refused(cli, finished):
+    with filelock.FileLock(finished / ".lock"):
+        assert_refused(cli, finished, "in use")

@@ -1,0 +1,130 @@
+import dataclasses
+import functools
+import itertools
+
+import jax
+import numpy as np
+import pytest
+
+from liveness_jax.data.dataset import Sample, Split
+from liveness_jax.errors import LivenessError
+from liveness_jax.models.lscnn import PatchNet, split_patches
+from liveness_jax.training.checkpoints import Checkpoints
+from liveness_jax.training.devices import local_placement
+from liveness_jax.training.loader import training_batches
+from liveness_jax.training.loop import train_stage
+from liveness_jax.training.scoring import score_faces
+from liveness_jax.training.selection import Candidate, better_of
+from liveness_jax.training.step import Batch, initial_state, train_step
+from tests.support import assert_trees_close, random_faces, tiny_stages
+
+CONTROL = {"local_pretraining": "false", "lscnn.steps": "40", "training.checkpoint_every": "10"}
+
+
+def noise_split(count, seed=0):
+    samples = [Sample(str(row), None, "1", "print" * (row % 2)) for row in range(count)]
+    return Split(samples, random_faces(count, seed=seed), {})
+
+
+class Recorder:
+    def __init__(self):
+        self.scalars = {}
+
+    def write_scalars(self, step, scalars):
+        for name, value in scalars.items():
+            self.scalars.setdefault(name, []).append([step, value])
+
+    def flush(self):
+        pass
+
+
+def test_one_stacked_step_equals_nine_separate_ones():
+    stacked_stage, _ = tiny_stages({"model.dropout": "0", "patchnets.learning_rate": "0.01"})
+    module = stacked_stage.module
+    single_stage = dataclasses.replace(
+        stacked_stage,
+        module=PatchNet(module.architecture.patchnet(), module.pixel_mean),
+        initialise=lambda variables: variables,
+    )
+    batch = Batch(random_faces(16), np.arange(16) % 3 == 0)
+    before = jax.jit(functools.partial(initial_state, stacked_stage))({})
+    after, loss = jax.jit(functools.partial(train_step, stacked_stage))(before, batch)
+    single_step = jax.jit(functools.partial(train_step, single_stage))
+
+    def member(tree, net):
+        return jax.tree.map(lambda leaf: leaf[net], tree["stack"])
+
+    losses = []
+    for net, patches in enumerate(split_patches(batch.faces, 3)):
+        start = initial_state(single_stage, {k: member(tree, net) for k, tree in before.variables.items()})
+        alone, own_loss = single_step(start, Batch(patches, batch.is_live))
+        losses.append(own_loss)
+        assert_trees_close(
+            {k: member(tree, net) for k, tree in after.variables.items()}, alone.variables, 1e-4
+        )
+        # Adam's update hides the gradient's scale, and its first moment shows it.
+        assert_trees_close(member(after.optimizer_state[0].mu, net), alone.optimizer_state[0].mu, 1e-6)
+    assert loss == pytest.approx(np.mean(losses))
+
+
+def test_each_epoch_holds_every_face_once_in_a_new_order():
+    split = noise_split(12)
+    row_of = {face.tobytes(): row for row, face in enumerate(split.faces)}
+    batches = list(itertools.islice(training_batches(split, 8, seed=1), 3))
+    rows = [row_of[face.tobytes()] for batch in batches for face in batch.faces]
+    assert sorted(rows[:12]) == sorted(rows[12:]) == list(range(12))
+    assert rows[:12] != rows[12:]
+    np.testing.assert_array_equal(np.concatenate([batch.is_live for batch in batches]), split.is_live[rows])
+
+
+def test_scores_do_not_depend_on_batching_and_are_never_infinite():
+    (stage,) = tiny_stages(CONTROL)
+    variables, faces, placement = jax.jit(stage.initialise)({}), random_faces(21), local_placement(16)
+    padded, whole = (score_faces(stage.module, variables, faces, size, placement) for size in (16, 21))
+    np.testing.assert_allclose(padded, whole, atol=1e-5)
+
+    variables["params"]["head"]["logits"]["bias"] = np.float32([0, np.inf])
+    assert np.isnan(score_faces(stage.module, variables, faces, 16, placement)).all()
+
+
+def test_each_stacked_net_keeps_its_own_best_step():
+    def candidate(step, eer, loss):
+        return Candidate({"w": np.full((3, 2), step)}, np.full(3, step), np.array(eer), np.array(loss))
+
+    best = better_of(candidate(1, [0.1, 0.2, 0.3], [1, 1, 1]), candidate(2, [0.2, 0.1, 0.3], [0, 2, 0.5]))
+    assert best.step.tolist() == [1, 2, 2]
+    assert best.variables["w"].tolist() == [[1, 1], [2, 2], [2, 2]]
+
+
+def test_the_loop_returns_the_variables_that_were_best_on_development_data(tmp_path):
+    (stage,) = tiny_stages(CONTROL | {"training.validate_every": "5"})
+    train, placement, writer = noise_split(32), local_placement(16), Recorder()
+    # The same faces with the labels swapped: the more it learns, the worse it does.
+    dev = dataclasses.replace(train, samples=train.samples[::-1])
+    trained = train_stage(stage, {}, train, dev, tmp_path / "long", writer, placement)
+
+    assert writer.scalars == trained.history
+    curves = zip(trained.history["dev/eer"], trained.history["dev/loss"], strict=True)
+    assert trained.step == min((eer, loss, step) for (step, eer), (_, loss) in curves)[2] < stage.steps
+    shorter = dataclasses.replace(stage, steps=trained.step)
+    last = train_stage(shorter, {}, train, None, tmp_path / "short", Recorder(), placement)
+    assert_trees_close(trained.variables, last.variables, 0)
+
+
+@pytest.mark.parametrize(("bad_step", "message"), [(23, "loss at step 24"), (30, "model at step 30")])
+def test_divergence_stops_the_run_and_keeps_the_last_good_checkpoint(tmp_path, bad_step, message):
+    (stage,) = tiny_stages(CONTROL)
+
+    def poisoned(gradients, state, params):
+        updates, state = stage.optimizer.update(gradients, state, params)
+        return jax.tree.map(lambda u: jax.numpy.where(state[0].count == bad_step, np.nan, u), updates), state
+
+    diverging = dataclasses.replace(stage, optimizer=stage.optimizer._replace(update=poisoned))
+    placement = local_placement(16)
+    with pytest.raises(LivenessError, match=f"non-finite {message}.*kept in .*20"):
+        train_stage(diverging, {}, noise_split(32), None, tmp_path, Recorder(), placement)
+
+    target = jax.jit(lambda: initial_state(stage, {}), out_shardings=placement.replicated).eval_shape()
+    kept = Checkpoints(tmp_path).restore(target).state
+    assert kept.step == 20
+    assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(kept))
