@@ -78,12 +78,13 @@ def test_a_run_on_two_devices_matches_one_and_resumes_on_one(cli, tmp_path):
             np.testing.assert_allclose(other, one, atol=1e-3 * one.std())
 
 
-def test_a_damaged_checkpoint_is_named_and_the_advice_works(cli, demo_run, finished):
+@pytest.mark.parametrize("lost", ["best", "state"])
+def test_a_damaged_checkpoint_is_named_and_the_advice_works(cli, demo_run, finished, lost):
     newest = finished / "checkpoints/lscnn/120"
-    (newest / "state/manifest.ocdbt").write_bytes(b"")
+    shutil.rmtree(newest / lost)
     result = cli(*TINY_DEMO, "--workdir", finished)
     assert result.status == 1
-    assert f"{newest} is damaged" in result.err
+    assert f"{newest} could not be read" in result.err
     shutil.rmtree(newest)
     assert cli(*TINY_DEMO, "--workdir", finished).status == 0
     assert_same_results(finished, demo_run.folder)

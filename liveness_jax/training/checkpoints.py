@@ -1,6 +1,7 @@
 """Orbax checkpoints that hold all a stage needs to go on as if it had never stopped."""
 
 import dataclasses
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -56,13 +57,13 @@ class Checkpoints:
         try:
             saved = self._manager.restore(self.latest_step, args=items)
             best = None
-            if (folder / "best").exists():
+            if "dev/eer" in saved["history"]:
                 # It holds NumPy arrays, which belong to no device and need no target.
                 items = ocp.args.Composite(best=ocp.args.StandardRestore())
                 best = Candidate(**self._manager.restore(self.latest_step, args=items)["best"])
         except Exception as error:  # Orbax and TensorStore raise many kinds.
             raise LivenessError(
-                f"{folder} is damaged ({type(error).__name__}). Delete that folder, and the same command "
-                "resumes from the checkpoint before it."
+                f"{folder} could not be read ({textwrap.shorten(str(error), 200)}). If it is damaged, "
+                "move it elsewhere, and the same command resumes from the checkpoint before it."
             ) from error
         return Progress(saved["state"], best, saved["history"], saved["loader"])
