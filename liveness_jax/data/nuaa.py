@@ -26,9 +26,10 @@ def index_nuaa(settings: ConfigDict) -> Index:
     splits: dict[str, list[Sample]] = {"train": [], "test": []}
     listed_in: dict[str, Path] = {}
     warnings = []
+    folders = {role: _class_folder(root, role) for role in ("client", "imposter")}
     for (split, role), official in OFFICIAL_COUNTS.items():
         listing = _entry(root, f"{role}_{split}_normalized.txt")
-        samples = _read_listing(listing, root, role)
+        samples = _read_listing(listing, role, *folders[role])
         for sample in samples:
             if sample.name in listed_in:
                 raise LivenessError(f"{listing}: {sample.name} is already in {listed_in[sample.name].name}.")
@@ -75,14 +76,22 @@ def _entry(root: Path, name: str) -> Path:
     return path
 
 
-def _read_listing(listing: Path, root: Path, role: str) -> list[Sample]:
-    class_name = f"{role.capitalize()}Normalized"
-    folder = _entry(root, class_name)
+def _class_name(role: str) -> str:
+    return f"{role.capitalize()}Normalized"
+
+
+def _class_folder(root: Path, role: str) -> tuple[Path, dict[str, Path]]:
+    """The folder, and its files by their lower-case path in it."""
+    folder = _entry(root, _class_name(role))
     on_disk = {
         f"{subject}/{name}": path
         for subject, subject_folder in _entries(folder).items()
         for name, path in _entries(subject_folder).items()
     }
+    return folder, on_disk
+
+
+def _read_listing(listing: Path, role: str, folder: Path, on_disk: dict[str, Path]) -> list[Sample]:
     samples = []
     for number, line in enumerate(read_text(listing).splitlines(), 1):
         # Some mirrors put a path of their own in front, so only the last two parts count.
@@ -97,7 +106,7 @@ def _read_listing(listing: Path, root: Path, role: str) -> list[Sample]:
         relative = "/".join(parts)
         samples.append(
             Sample(
-                name=f"{class_name}/{relative}",
+                name=f"{_class_name(role)}/{relative}",
                 path=on_disk.get(relative, folder / relative),
                 subject=str(int(match["subject"])),
                 attack_type="" if role == "client" else "print",
