@@ -31,8 +31,10 @@ def _figure(*titles: str) -> tuple[Figure, list[Axes]]:
     return figure, panels
 
 
-def trade_off(sets: Mapping[str, Scores], threshold: float, paper_eer: float | None) -> Figure:
-    """ROC and DET curves of the pooled attacks."""
+def trade_off(
+    sets: Mapping[str, Scores], figures: Mapping[str, Mapping[str, float]], paper_eer: float | None
+) -> Figure:
+    """ROC and DET curves of the pooled attacks. `figures` holds each set's rates at the threshold."""
     figure, (roc, det) = _figure("ROC", "DET")
 
     def draw(apcer: Rates, bpcer: Rates, style: str, colour: str, label: str | None) -> None:
@@ -42,7 +44,7 @@ def trade_off(sets: Mapping[str, Scores], threshold: float, paper_eer: float | N
     for title, scores in sets.items():
         _, curve = exact_curve(scores.live, scores.attack)
         draw(curve.apcer, curve.bpcer, "-", _SET_COLOURS[title], title)
-        apcer, bpcer = (scores.attack >= threshold).mean(), (scores.live < threshold).mean()
+        apcer, bpcer = figures[title]["apcer_pooled"], figures[title]["bpcer"]
         draw(apcer, bpcer, "o", _SET_COLOURS[title], f"{title}, at the threshold")
     if paper_eer is not None:
         draw(paper_eer, paper_eer, "*", "black", "The paper's EER")

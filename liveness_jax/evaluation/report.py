@@ -75,7 +75,9 @@ def render_report(
         table=tables.figure_table(metrics),
         settings=defining_fields(record["config"]),
         kept_step=kept_step,
-        trade_off=embed(plots.trade_off(sets, threshold, record["config"]["paper"]["test_eer"])),
+        trade_off=embed(
+            plots.trade_off(sets, tables.figures_by_title(metrics), record["config"]["paper"]["test_eer"])
+        ),
         histograms=embed(plots.histograms(sets, threshold)),
         training={stage: embed(plots.training_curves(stage, curves)) for stage, curves in histories.items()},
         patch_map=embed(plots.patch_map(patch_eers)) if patch_scores else None,

@@ -16,6 +16,10 @@ def percent(rate: float | None) -> str:
     return "–" if rate is None else f"{100 * rate:.2f}"
 
 
+def figures_by_title(metrics: Mapping[str, Any]) -> dict[str, Any]:
+    return {title: metrics[split] for split, title in SPLIT_NAMES.items() if metrics[split]}
+
+
 def caveats(metrics: Mapping[str, Any]) -> list[str]:
     notes = [SIMULATED] if metrics["simulated"] else []
     if not metrics["calibrated"]:
@@ -31,7 +35,7 @@ def method(metrics: Mapping[str, Any]) -> str:
     """How to read `figure_table`."""
     origin = "the development set's EER point" if metrics["calibrated"] else "uncalibrated"
     text = f"Per cent, at the threshold {metrics['threshold']:.6g} ({origin})."
-    present = [metrics[split] for split in SPLIT_NAMES if metrics[split]]
+    present = figures_by_title(metrics).values()
     if any(figures["intervals"] for figures in present):
         text += f" In brackets: {CONFIDENCE:.0%} intervals from resampling subjects."
     if not all(figures["intervals"] for figures in present):
@@ -41,7 +45,7 @@ def method(metrics: Mapping[str, Any]) -> str:
 
 def figure_table(metrics: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
     """The header and the rows."""
-    sets = {title: metrics[split] for split, title in SPLIT_NAMES.items() if metrics[split]}
+    sets = figures_by_title(metrics)
     attack_types = sorted({name for figures in sets.values() for name in figures["apcer_by_type"]})
     paths = {"EER": ["eer"], "HTER": ["hter"], "APCER, worst type": ["apcer"]}
     paths |= {f"APCER: {name}": ["apcer_by_type", name] for name in attack_types}
