@@ -1,4 +1,4 @@
-"""What a config trains, in order. Only this file knows which model is which."""
+"""What a config trains, in order. The rest of `training` does not know one model from another."""
 
 import dataclasses
 import zlib
