@@ -1,1 +1,1 @@
-"""From media files to pixels."""
+"""From media files to face crops."""

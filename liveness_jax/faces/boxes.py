@@ -1,0 +1,70 @@
+"""Faces and their boxes. A box is left, top, right and bottom, in the frame's pixels."""
+
+import dataclasses
+import math
+from typing import Protocol
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from liveness_jax.faces.images import Image
+
+Boxes = Float[np.ndarray, "boxes 4"]
+_CERTAIN = 0.999
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Face:
+    box: Float[np.ndarray, "4"]
+    # x and y of the eye on the picture's left, then the other. MTCNN adds the nose and the mouth's corners.
+    landmarks: Float[np.ndarray, "points 2"]
+    confidence: float
+
+    @property
+    def size(self) -> float:
+        """The side of a square with the box's area."""
+        left, top, right, bottom = self.box.tolist()
+        return ((right - left) * (bottom - top)) ** 0.5
+
+    @property
+    def prominence(self) -> float:
+        """The area, weighted by the log-odds of being a face: a hand can pass for a large, doubtful one."""
+        confidence = min(self.confidence, _CERTAIN)
+        return self.size**2 * math.log(confidence / (1 - confidence))
+
+    @property
+    def centre(self) -> Float[np.ndarray, "2"]:
+        return (self.box[:2] + self.box[2:]) / 2
+
+
+def squared(boxes: Boxes) -> Boxes:
+    centres = (boxes[:, :2] + boxes[:, 2:]) / 2
+    reach = (boxes[:, 2:] - boxes[:, :2]).max(1, keepdims=True) / 2
+    return np.hstack([centres - reach, centres + reach])
+
+
+def overlaps(first: Boxes, second: Boxes, over_smaller: bool = False) -> Float[np.ndarray, "first second"]:
+    """Intersection over union, or over the smaller box."""
+    a, b = first.T[:, :, None], second.T[:, None]
+    width, height = np.maximum(np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2]), 0)
+    common, area_a, area_b = width * height, (a[2:] - a[:2]).prod(0), (b[2:] - b[:2]).prod(0)
+    return common / (np.minimum(area_a, area_b) if over_smaller else area_a + area_b - common)
+
+
+def suppress(
+    boxes: Boxes, scores: Float[np.ndarray, "boxes"], limit: float, over_smaller: bool = False
+) -> Int[np.ndarray, "kept"]:
+    """Rows of the boxes that no better one overlaps by more than `limit`, best first."""
+    order = np.argsort(-scores, kind="stable")
+    beaten = np.triu(overlaps(boxes[order], boxes[order], over_smaller) > limit, 1).any(0)
+    return order[~beaten]
+
+
+class Detector(Protocol):
+    """Takes RGB images, and may be shared between threads."""
+
+    def detect(self, image: Image, min_size: float) -> list[Face]:
+        """Every face of about `min_size` pixels or more."""
+
+    def refine(self, image: Image, previous: Face) -> Face | None:
+        """The face that was at `previous` a frame ago, if it is still near there."""

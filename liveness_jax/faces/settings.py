@@ -1,0 +1,18 @@
+"""How faces are found and cropped. A model keeps these, since its inputs must be made alike."""
+
+import dataclasses
+
+DETECTORS = ("mtcnn", "haar")
+RESAMPLINGS = ("nearest", "area")
+PAPER_CROP_SIZE = 96
+EYE_CROP = "eyes"
+
+
+@dataclasses.dataclass(frozen=True)
+class FaceSettings:
+    size: int = PAPER_CROP_SIZE
+    detector: str = "mtcnn"
+    min_size: int = 40
+    eye_distance: float = 35.0  # In a crop of the paper's size, so that `size` does not change the view.
+    margin: float = 0.0
+    resampling: str = "nearest"

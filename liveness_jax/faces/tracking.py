@@ -1,0 +1,106 @@
+"""Follows people through a video, so that most frames need no search and nobody is taken for another."""
+
+import dataclasses
+import itertools
+import math
+
+import numpy as np
+
+from liveness_jax.faces.boxes import Detector, Face, overlaps
+from liveness_jax.faces.images import Image
+
+SEARCH_EVERY = 25  # frames
+_MOST_FOLLOWED = 4
+# Of the frame's shorter side. A search looks for faces this large first, which is far cheaper.
+_LARGE_FACE = 1 / 6
+# Of the largest face in view. Anyone smaller is a bystander, and is not followed.
+_RIVAL_SIZE = 0.5
+# A face that was lost comes back at a similar size, and no further away than it can have moved.
+_SIMILAR_SIZE, _REACH, _REACH_PER_FRAME = 0.6, 1.0, 0.1
+_SAME_FACE_OVERLAP = 0.5
+
+
+@dataclasses.dataclass(eq=False)
+class Track:
+    """One person."""
+
+    face: Face
+    last_frame: int
+    prominence: float = 0  # Summed over the frames.
+
+    def distance_to(self, face: Face, frame: int) -> float:
+        """In face sizes, or infinite if it must be someone else."""
+        distance = math.dist(face.centre, self.face.centre) / self.face.size
+        is_similar = _SIMILAR_SIZE < face.size / self.face.size < 1 / _SIMILAR_SIZE
+        is_in_reach = distance < _REACH + _REACH_PER_FRAME * (frame - self.last_frame)
+        return distance if is_similar and is_in_reach else math.inf
+
+
+def search(detector: Detector, image: Image, min_size: float) -> list[Face]:
+    """The largest face and its rivals, the most prominent first."""
+    first_size = max(min_size, _LARGE_FACE * min(image.shape[:2]))
+    faces = detector.detect(image, first_size)
+    rival_size = max(min_size, _RIVAL_SIZE * _largest(faces))
+    if rival_size < first_size:
+        faces += [face for face in detector.detect(image, rival_size) if not _is_among(face, faces)]
+    rivals = [face for face in faces if face.size >= _RIVAL_SIZE * _largest(faces)]
+    return sorted(rivals, key=lambda face: -face.prominence)[:_MOST_FOLLOWED]
+
+
+class Tracker:
+    def __init__(self, detector: Detector, min_size: float) -> None:
+        self._detector, self._min_size = detector, min_size
+        self._tracks: list[Track] = []
+        self._in_view: list[Track] = []
+        self._frame = -1
+
+    @property
+    def presented(self) -> Track | None:
+        """The person who has been the most prominent so far."""
+        return max(self._tracks, key=lambda track: track.prominence, default=None)
+
+    def update(self, image: Image) -> list[Track]:
+        """Takes the next frame, and returns who is in it."""
+        self._frame += 1
+        followed, self._in_view = self._in_view, []
+        for track in followed:
+            face = self._detector.refine(image, track.face)
+            if face and track.distance_to(face, self._frame) < math.inf and not self._is_taken(face):
+                self._see(track, face)
+        is_someone_lost = len(self._in_view) < len(followed) or self.presented not in self._in_view
+        if is_someone_lost or self._frame % SEARCH_EVERY == 0:
+            self._assign([f for f in search(self._detector, image, self._min_size) if not self._is_taken(f)])
+        self._in_view = sorted(self._in_view, key=lambda track: -track.face.prominence)[:_MOST_FOLLOWED]
+        for track in self._in_view:
+            track.prominence += track.face.prominence
+        return self._in_view
+
+    def _assign(self, faces: list[Face]) -> None:
+        """To the nearest lost tracks first, and the rest to new ones."""
+        pairs = itertools.product(self._tracks, faces)
+        distances = {(track, face): track.distance_to(face, self._frame) for track, face in pairs}
+        for track, face in sorted(distances, key=distances.__getitem__):
+            if distances[track, face] < math.inf and track not in self._in_view and face in faces:
+                self._see(track, face)
+                faces.remove(face)
+        for face in faces:
+            self._tracks.append(Track(face, self._frame))
+            self._in_view.append(self._tracks[-1])
+
+    def _see(self, track: Track, face: Face) -> None:
+        track.face, track.last_frame = face, self._frame
+        self._in_view.append(track)
+
+    def _is_taken(self, face: Face) -> bool:
+        return _is_among(face, [track.face for track in self._in_view])
+
+
+def _largest(faces: list[Face]) -> float:
+    return max((face.size for face in faces), default=0)
+
+
+def _is_among(face: Face, others: list[Face]) -> bool:
+    return (
+        bool(others)
+        and overlaps(face.box[None], np.array([f.box for f in others])).max() > _SAME_FACE_OVERLAP
+    )
