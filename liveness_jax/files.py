@@ -1,8 +1,11 @@
 """Reading text with clear errors, and writing files whole or not at all."""
 
+import contextlib
 import json
+import uuid
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from liveness_jax.errors import LivenessError
 
@@ -39,12 +42,27 @@ def read_versioned_json(path: Path, format_version: int) -> dict[str, Any]:
     return content
 
 
-def write_atomically(path: Path, content: str | bytes) -> None:
-    """A kill leaves the old file or the new one, never a part of either."""
+@contextlib.contextmanager
+def open_atomically(path: Path, shared: bool = False) -> Iterator[BinaryIO]:
+    """A kill leaves the old file or the new one, never a part of either.
+
+    A `shared` path may be written by other processes at the same time.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_name(path.name + UNFINISHED_SUFFIX)
-    unfinished.write_bytes(content.encode() if isinstance(content, str) else content)
-    unfinished.replace(path)
+    writer = f".{uuid.uuid4().hex}" if shared else ""
+    unfinished = path.with_name(path.name + writer + UNFINISHED_SUFFIX)
+    try:
+        with unfinished.open("wb") as file:
+            yield file
+        unfinished.replace(path)
+    except BaseException:
+        unfinished.unlink(missing_ok=True)
+        raise
+
+
+def write_atomically(path: Path, content: str | bytes, shared: bool = False) -> None:
+    with open_atomically(path, shared) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
 
 
 def to_json(content: object) -> str:

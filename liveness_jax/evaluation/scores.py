@@ -7,21 +7,21 @@ import io
 import itertools
 import math
 import re
-import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 from jaxtyping import Bool, Float64
 
 from liveness_jax.errors import LivenessError
-from liveness_jax.files import BOOLEANS, read_text, write_atomically
+from liveness_jax.evaluation.attack_types import AttackTypes
+from liveness_jax.files import BOOLEANS, open_atomically, read_text
+from liveness_jax.spreadsheets import escape, read_rows, unescape
 
 _REQUIRED_COLUMNS = ("is_bonafide", "attack_type", "score")
-_MAX_TITLE_ROWS = 20
+_COLUMNS = ("claimed_id", "test_label", *_REQUIRED_COLUMNS, "simulated")
 _NO_SCORE = {"", "nan", "na", "n/a", "#n/a"}
 _LABEL_AND_SCORE = re.compile(r"\s*([+-]?1)\s+(\S+)\s*")
-_FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,26 +57,22 @@ class Scores:
 
 
 def write_scores(path: Path, scores: Scores) -> None:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["claimed_id", "test_label", *_REQUIRED_COLUMNS, "simulated"])
-    for subject, name, attack_type, value in zip(
-        scores.subjects, scores.names, scores.attack_types, scores.values.tolist(), strict=True
-    ):
-        writer.writerow(
-            [_escape(subject), _escape(name), not attack_type, _escape(attack_type), value, scores.simulated]
-        )
-    write_atomically(path, text.getvalue())
+    _write(path, _COLUMNS, (_cells(scores, row, value) for row, value in enumerate(scores.values.tolist())))
 
 
-def _escape(text: str) -> str:
-    """Keeps a spreadsheet from running a name as a formula."""
-    return f"'{text}" if _FORMULA_START.match(text) else text
+def write_frame_scores(path: Path, scores: Scores, frames: Iterable[tuple[int, int, float]]) -> None:
+    """Each of `frames` is a row of `scores`, a frame's number in that video, and the frame's score."""
+    _write(path, [*_COLUMNS, "frame"], ([*_cells(scores, row, value), frame] for row, frame, value in frames))
 
 
-def _unescape(cell: str) -> str:
-    text = cell.strip()
-    return text[1:] if text.startswith("'") and _FORMULA_START.match(text) else text
+def _cells(scores: Scores, row: int, value: float) -> list[object]:
+    subject, name, attack_type = scores.subjects[row], scores.names[row], scores.attack_types[row]
+    return [escape(subject), escape(name), not attack_type, escape(attack_type), value, scores.simulated]
+
+
+def _write(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    with open_atomically(path) as file, io.TextIOWrapper(file, "utf-8", newline="") as text:
+        csv.writer(text, lineterminator="\n").writerows(itertools.chain([header], rows))
 
 
 def read_scores(path: Path) -> Scores:
@@ -106,57 +102,21 @@ def _read_two_columns(path: Path, text: str) -> Scores:
 
 
 def _read_table(path: Path, text: str) -> Scores:
-    lines = io.StringIO(text)
-    header_line, delimiter, header = _find_header(path, lines)
-    # Absent columns point at an empty cell that is added to each row.
-    subject, name, label, species, score, simulated = (
-        header.index(column) if column in header else -1
-        for column in ("claimed_id", "test_label", *_REQUIRED_COLUMNS, "simulated")
-    )
     values, attack_types, subjects, names = [], [], [], []
-    live_types, simulated_cells, spellings = set(), set(), {"": "attack"}
-    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    try:
-        for row in rows:
-            if not "".join(row).strip():
-                continue
-            if len(row) < len(header) or "".join(row[len(header) :]).strip():
-                raise ValueError(f"the header has {len(header)} cells, and this row {len(row)}")
-            row.append("")
-            attack_type = _unescape(row[species])
-            if _is_bonafide(row[label]):
-                live_types.add(_spelling_key(attack_type))
-                attack_types.append("")
-            else:
-                attack_types.append(spellings.setdefault(_spelling_key(attack_type), attack_type))
-            values.append(_score(row[score]))
-            subjects.append(_unescape(row[subject]))
-            names.append(_unescape(row[name]))
-            simulated_cells.add(row[simulated])
-    except (ValueError, csv.Error) as error:
-        raise LivenessError(f"{path}, line {header_line + rows.line_num}: {error}.") from error
-    if contradictory := sorted(live_types & spellings.keys() - {""}):
-        raise LivenessError(f"{path}: attack type {contradictory[0]!r} is also on a bona fide row.")
+    simulated_cells, types = set(), AttackTypes()
+    for line, cells in read_rows(path, text, _COLUMNS, _REQUIRED_COLUMNS):
+        subject, name, label, attack_type, score, simulated = cells
+        try:
+            attack_types.append(types.of_row(_is_bonafide(label), unescape(attack_type)))
+            values.append(_score(score))
+        except ValueError as error:
+            raise LivenessError(f"{path}, line {line}: {error}.") from error
+        subjects.append(unescape(subject))
+        names.append(unescape(name))
+        simulated_cells.add(simulated)
+    types.refuse_contradictions(path)
     is_simulated = any(BOOLEANS.get(cell.strip().lower()) for cell in simulated_cells)
     return Scores(np.array(values), attack_types, subjects, names, is_simulated)
-
-
-def _find_header(path: Path, lines: Iterator[str]) -> tuple[int, str, list[str]]:
-    """Its line number, separator and column names. Title rows may stand above it."""
-    for number, line in enumerate(itertools.islice(lines, _MAX_TITLE_ROWS + 1), 1):
-        for delimiter in ",;\t|":
-            cells = line.rstrip(f"{delimiter} \n").split(delimiter)
-            header = [re.sub(r"[ -]", "_", cell.strip('" \t').lower()) for cell in cells]
-            if set(_REQUIRED_COLUMNS) <= set(header):
-                if repeated := [column for column in _REQUIRED_COLUMNS if header.count(column) > 1]:
-                    raise LivenessError(f"{path}, line {number}: there are two {repeated[0]} columns.")
-                return number, delimiter, header
-    raise LivenessError(f"{path}: found no header row with the columns {', '.join(_REQUIRED_COLUMNS)}.")
-
-
-def _spelling_key(attack_type: str) -> str:
-    """Two spellings of one type would split it in two, and change the worst APCER."""
-    return unicodedata.normalize("NFKC", attack_type).casefold()
 
 
 def _is_bonafide(cell: str) -> bool:

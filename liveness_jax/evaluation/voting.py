@@ -1,0 +1,17 @@
+"""One score for a video, from those of its frames."""
+
+import numpy as np
+from jaxtyping import Float64, Int
+
+
+def majority_vote(
+    scores: Float64[np.ndarray, "*nets faces"], counts: Int[np.ndarray, "videos"]
+) -> Float64[np.ndarray, "*nets videos"]:
+    """The lower median, which passes a threshold exactly when more than half of the frames do.
+
+    A frame whose score is NaN votes against. If such frames decide, the video's score is NaN.
+    """
+    votes = np.where(np.isnan(scores), -np.inf, scores)
+    videos = np.broadcast_to(np.repeat(np.arange(len(counts)), counts), votes.shape)
+    middles = np.cumsum(counts) - counts + (counts - 1) // 2
+    return np.take_along_axis(scores, np.lexsort((votes, videos))[..., middles], -1)
