@@ -1,14 +1,22 @@
 """Settings for the whole process. The command line makes them; importing the library never does."""
 
+import contextlib
 import ctypes
+import functools
 import logging
+import mmap
 import os
 import platform
 import sys
+import threading
+import time
+from pathlib import Path
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
+_TOLERATED_GROWTH, _SECONDS_BETWEEN_LOOKS = 2**27, 0.5
 
 
+@functools.cache
 def keep_freed_memory() -> None:
     """Stops glibc from handing back each step's large buffers, only to fault them in again."""
     if platform.libc_ver()[0] == "glibc":
@@ -16,6 +24,22 @@ def keep_freed_memory() -> None:
         libc.mallopt(_M_MMAP_MAX, 0)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
         libc.mallopt(_M_ARENA_MAX, 1)  # Other threads' arenas map large buffers regardless.
+        threading.Thread(target=_release_abandoned_memory, args=[libc], daemon=True).start()
+
+
+def _release_abandoned_memory(libc: ctypes.CDLL) -> None:
+    """Now and then a step's buffer no longer fits where it was, and its old place would be kept for good."""
+
+    def resident_bytes_soon() -> int:
+        time.sleep(_SECONDS_BETWEEN_LOOKS)
+        return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+
+    with contextlib.suppress(OSError):  # Without /proc, it only takes more memory.
+        while True:
+            settled = resident_bytes_soon()
+            while resident_bytes_soon() < settled + _TOLERATED_GROWTH:
+                pass
+            libc.malloc_trim(0)
 
 
 def configure_output() -> None:
