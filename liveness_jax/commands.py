@@ -7,35 +7,55 @@ from typing import TYPE_CHECKING, Any
 
 from liveness_jax.errors import LivenessError
 from liveness_jax.files import to_json
+from liveness_jax.run_folder import RunFolder, changed_fields
 
 if TYPE_CHECKING:
     from ml_collections import ConfigDict
+
+    from liveness_jax.data.dataset import Dataset
 
 logger = logging.getLogger(__name__)
 
 
 def run(arguments: Namespace) -> None:
-    from liveness_jax.data.sources import load_dataset
-    from liveness_jax.evaluation.tables import format_metrics
-    from liveness_jax.run_folder import RunFolder
-
     config, overrides = _resolve_config(arguments)
-    dataset = load_dataset(config.data)
+    dataset = _load_for_training(config)
     logger.info("%s", dataset.summary())
+    dataset.require_both_classes()
 
+    from liveness_jax.evaluation.tables import format_metrics
     from liveness_jax.experiment import run_experiment
 
     name = Path(arguments.config).stem
     folder = RunFolder(arguments.workdir or Path("runs", name))
-    print(format_metrics(run_experiment(name, config, overrides, dataset, folder)))
+    figures = run_experiment(name, config, overrides, dataset, folder)
+    print(format_metrics(figures, dataset.describe()))
     print(f"\nReport: {folder.report}\nModel:  {folder.model}")
 
 
 def prepare(arguments: Namespace) -> None:
-    from liveness_jax.data.sources import load_dataset
-
     config, _ = _resolve_config(arguments)
-    print(load_dataset(config.data).summary(most_files=None))
+    dataset = _load_for_training(config)
+    print(dataset.summary(most_files=None))
+    dataset.require_both_classes()
+
+
+def evaluate(arguments: Namespace) -> None:
+    config, overrides = _resolve_config(arguments)
+
+    from liveness_jax.assessment import assess_model
+    from liveness_jax.evaluation.tables import format_metrics
+
+    in_run = RunFolder(arguments.model).model
+    model = in_run if in_run.is_dir() else arguments.model
+    name, absolute = Path(arguments.config).stem, model.resolve()
+    origin = absolute.parent if absolute == RunFolder(absolute.parent).model else absolute
+    folder = RunFolder(arguments.workdir or Path("runs", f"{origin.name}-on-{name}"))
+    record, figures = assess_model(name, model, config, overrides, folder)
+    if arguments.json:
+        print(to_json(figures))
+    else:
+        print(f"{format_metrics(figures, record['data'])}\n\nReport: {folder.report}")
 
 
 def metrics(arguments: Namespace) -> None:
@@ -60,11 +80,17 @@ def compare(arguments: Namespace) -> None:
     print(to_json(comparison) if arguments.json else format_comparison(comparison))
 
 
+def _load_for_training(config: "ConfigDict") -> "Dataset":
+    from liveness_jax.config import face_settings_of
+    from liveness_jax.data.sources import index_for_training, load_dataset
+
+    return load_dataset(index_for_training(config.data), config, face_settings_of(config))
+
+
 def _resolve_config(arguments: Namespace) -> tuple["ConfigDict", dict[str, Any]]:
     """The checked config, and the values in which it differs from its file."""
     from liveness_jax.config import load_config, validate
     from liveness_jax.overrides import apply_overrides
-    from liveness_jax.run_folder import changed_fields
 
     config = load_config(arguments.config)
     as_written = config.to_dict()

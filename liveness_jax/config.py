@@ -2,13 +2,14 @@
 
 import math
 import runpy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from ml_collections import ConfigDict, config_dict
 
 from liveness_jax.errors import LivenessError, suggestion
+from liveness_jax.faces.settings import DETECTORS, RESAMPLINGS, FaceSettings
 from liveness_jax.models.architecture import Architecture
 from liveness_jax.run_folder import flatten
 
@@ -22,11 +23,25 @@ def default_config() -> ConfigDict:
             "local_pretraining": True,
             "data": {
                 "name": "demo",
+                "target": "",
+                "protocol": "",
+                "fold": 0,
                 "root": "",
+                "roots": dict.fromkeys(
+                    ("replay", "casia", "msu", "oulu", "nuaa_raw", "nuaa_detected", "custom"), ""
+                ),
                 "cache": "",
                 "face_size": 96,
                 "dev_subjects": 0,
                 "demo_subjects": 64,
+            },
+            "faces": {
+                "detector": FaceSettings.detector,
+                "weights": "",
+                "min_size": FaceSettings.min_size,
+                "eye_distance": FaceSettings.eye_distance,
+                "margin": FaceSettings.margin,
+                "resampling": FaceSettings.resampling,
             },
             "model": {
                 "widths": (27, 36, 45, 54),
@@ -39,17 +54,23 @@ def default_config() -> ConfigDict:
             },
             "training": {
                 "batch_size": 64,
+                "augment": False,
                 "adam_b1": 0.9,
                 "adam_b2": 0.999,
                 "init_std": 1e-4,
                 "top_init_std": 0.01,
                 "log_every": 20,
                 "validate_every": 200,
+                "validate_frames": 15,
                 "checkpoint_every": 500,
             },
             "patchnets": {"steps": 5_000, "learning_rate": 1e-4},
             "lscnn": {"steps": 100_000, "learning_rate": 1e-4},
-            "paper": {"source": "", "test_eer": config_dict.placeholder(float)},
+            "paper": {
+                "source": "",
+                "test_eer": config_dict.placeholder(float),
+                "test_hter": config_dict.placeholder(float),
+            },
         }
     ).lock()
 
@@ -89,6 +110,11 @@ def architecture_of(config: ConfigDict) -> Architecture:
     return Architecture(input_size=config.data.face_size, **config.model.to_dict())
 
 
+def face_settings_of(config: ConfigDict) -> FaceSettings:
+    shared = {name: value for name, value in config.faces.items() if name != "weights"}
+    return FaceSettings(size=config.data.face_size, **shared)
+
+
 Rule = tuple[str, Callable[[Any], bool]]
 
 
@@ -96,6 +122,11 @@ def _between(low: int, high: int) -> Rule:
     return f"from {low:,} to {high:,}", lambda value: low <= value <= high
 
 
+def _one_of(names: Sequence[str]) -> Rule:
+    return " or ".join(names), lambda value: value in names
+
+
+_NOT_NEGATIVE: Rule = ("0 or more", lambda value: value >= 0)
 _POSITIVE: Rule = ("above 0", lambda value: 0 < value < math.inf)
 _FRACTION: Rule = ("at least 0 and below 1", lambda value: 0 <= value < 1)
 _STEPS = _between(1, 10**9)
@@ -103,8 +134,14 @@ _RULES: dict[str, Rule] = {
     "seed": _between(0, 2**32 - 1),
     "max_steps": _STEPS,
     "data.face_size": _between(16, 512),
-    "data.dev_subjects": ("0 or more", lambda value: value >= 0),
+    "data.dev_subjects": _NOT_NEGATIVE,
     "data.demo_subjects": _between(4, 1000),
+    "data.fold": _between(0, 6),
+    "faces.detector": _one_of(DETECTORS),
+    "faces.min_size": _between(12, 4096),
+    "faces.eye_distance": _between(8, 96),
+    "faces.margin": _between(0, 2),
+    "faces.resampling": _one_of(RESAMPLINGS),
     "model.widths": (
         "one or more whole numbers above 0",
         lambda widths: bool(widths) and all(isinstance(width, int) and width > 0 for width in widths),
@@ -122,12 +159,14 @@ _RULES: dict[str, Rule] = {
     "training.top_init_std": _POSITIVE,
     "training.log_every": _STEPS,
     "training.validate_every": _STEPS,
+    "training.validate_frames": _NOT_NEGATIVE,
     "training.checkpoint_every": _STEPS,
     "patchnets.steps": _STEPS,
     "patchnets.learning_rate": _POSITIVE,
     "lscnn.steps": _STEPS,
     "lscnn.learning_rate": _POSITIVE,
     "paper.test_eer": _FRACTION,
+    "paper.test_hter": _FRACTION,
 }
 _OPTIONAL = {name for name, value in fields(default_config()).items() if value is None}
 

@@ -8,12 +8,12 @@ import numpy as np
 from jaxtyping import Float64
 from ml_collections import ConfigDict
 
+from liveness_jax import results
 from liveness_jax.config import architecture_of
 from liveness_jax.data.dataset import Dataset
 from liveness_jax.evaluation.metrics import evaluate
 from liveness_jax.evaluation.report import render_report
-from liveness_jax.evaluation.scores import Scores, read_scores, write_scores
-from liveness_jax.faces.images import encode_png
+from liveness_jax.evaluation.scores import write_scores
 from liveness_jax.files import write_atomically, write_json
 from liveness_jax.inference.model_folder import Model, save_model
 from liveness_jax.models.lscnn import LsCNN, Variables
@@ -44,14 +44,14 @@ def run_experiment(
             return score_faces(module, trained[stage].variables, faces, config.training.batch_size, placement)
 
         logger.info("Scoring, and writing the report.")
-        scores = {}
-        for split in dataset.splits.keys() - {"train"}:
-            write_scores(folder.scores(split), _labelled(score(LSCNN, split), dataset, split))
-            # Read back, so that the figures are exactly what anyone gets from the files.
-            scores[split] = read_scores(folder.scores(split))
+        scores = {
+            split: results.write_split_scores(folder, dataset, split, score(LSCNN, split))
+            for split in dataset.splits
+            if split != "train"
+        }
         patch_scores = []
         for patch, values in enumerate(score(PATCHNETS, "test") if PATCHNETS in stages else [], 1):
-            patch_scores.append(_labelled(values, dataset, "test"))
+            patch_scores.append(results.presentation_scores(dataset, "test", values))
             write_scores(folder.patch_scores(patch), patch_scores[-1])
         metrics = evaluate(scores.get("dev"), scores["test"])
 
@@ -59,12 +59,13 @@ def run_experiment(
             LsCNN(architecture, pixel_mean),
             trained[LSCNN].variables,
             dataset.index.crop,
+            dataset.face_settings,
             metrics["threshold"],
             metrics["calibrated"],
             metrics["simulated"],
             _provenance(record, trained[LSCNN].step),
         )
-        save_model(folder.model, model)
+        save_model(folder.model, model, seen=dataset.source_digests("train", "dev"))
         histories = {stage: result.history for stage, result in trained.items()}
         report = render_report(
             record,
@@ -73,7 +74,7 @@ def run_experiment(
             patch_scores,
             histories,
             trained[LSCNN].step,
-            test_png=lambda row: encode_png(dataset.splits["test"].faces[row]),
+            test_png=results.middle_face_png(dataset.splits["test"]),
         )
         write_atomically(folder.report, report)
         write_json(folder.metrics, metrics)  # Last, so that it marks a finished run.
@@ -94,19 +95,6 @@ def _train(
             )
         previous = trained[name].variables
     return trained
-
-
-def _labelled(values: Float64[np.ndarray, "faces"], dataset: Dataset, split_name: str) -> Scores:
-    """Samples that could not be read come last, as non-responses."""
-    split = dataset.splits[split_name]
-    samples = [*split.samples, *split.failed]
-    return Scores(
-        values=np.concatenate([values, np.full(len(split.failed), np.nan)]),
-        attack_types=[sample.attack_type for sample in samples],
-        subjects=[sample.subject for sample in samples],
-        names=[sample.name for sample in samples],
-        simulated=dataset.index.simulated,
-    )
 
 
 def _provenance(record: Mapping[str, Any], step: int) -> dict[str, Any]:

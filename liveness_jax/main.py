@@ -11,10 +11,15 @@ from liveness_jax.errors import LivenessError, suggestion
 
 _COMMANDS = {
     "run": (commands.run, "train, score and report; the same command again resumes (the default)"),
-    "prepare": (commands.prepare, "only read the data; print counts and what was skipped"),
+    "prepare": (
+        commands.prepare,
+        "only index the data and cache its faces; print counts and what was skipped",
+    ),
+    "evaluate": (commands.evaluate, "test a model on a config's data, at the model's own threshold"),
     "metrics": (commands.metrics, "figures from score files"),
-    "compare": (commands.compare, "runs side by side, with mean and spread over seeds"),
+    "compare": (commands.compare, "runs side by side, with mean and spread over seeds and folds"),
 }
+_CONFIGURED = ("run", "prepare", "evaluate")
 _OVERRIDE = "--config."
 _OVERRIDE_HELP = "Any config field can be set as --config.a.b=value, such as --config.data.root=DIR."
 
@@ -39,20 +44,24 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=__version__)
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command", required=True)
-    run, prepare, metrics, compare = (
+    run, prepare, evaluate, metrics, compare = (
         subparsers.add_parser(name, help=purpose, description=purpose)
         for name, (_, purpose) in _COMMANDS.items()
     )
-    for command in (run, prepare):
+    evaluate.add_argument("model", type=_path, metavar="MODEL", help="a model folder, or its run folder")
+    for command in (run, prepare, evaluate):
         command.add_argument("--config", required=True, help="a config file, or a shipped config's name")
         command.epilog = _OVERRIDE_HELP
     run.add_argument("--workdir", type=_path, help="the run folder (default: runs/<config name>)")
+    evaluate.add_argument(
+        "--workdir", type=_path, help="for its results (default: runs/<run>-on-<config name>)"
+    )
     source = metrics.add_mutually_exclusive_group()
     source.add_argument("--dev", type=_path, metavar="FILE", help="scores to choose the threshold on")
     source.add_argument("--threshold", type=_number, help="a fixed threshold, where there are no such scores")
     metrics.add_argument("--test", type=_path, metavar="FILE", help="scores to judge at that threshold")
     compare.add_argument("runs", type=_path, nargs="+", metavar="RUN", help="a finished run's folder")
-    for command in (metrics, compare):
+    for command in (evaluate, metrics, compare):
         command.add_argument("--json", action="store_true", help="print JSON, with rates as fractions")
     return parser
 
@@ -78,7 +87,7 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
             words.insert(0, "run")
     elif words[0] not in _COMMANDS:
         raise LivenessError(f"{words[0]} is not a command. {suggestion(words[0], _COMMANDS)}")
-    overrides, rest = _split_overrides(words) if words[0] in ("run", "prepare") else ({}, words)
+    overrides, rest = _split_overrides(words) if words[0] in _CONFIGURED else ({}, words)
     return _parser().parse_args(rest, argparse.Namespace(overrides=overrides))
 
 

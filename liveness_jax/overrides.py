@@ -1,5 +1,6 @@
 """Applies `--config.a.b=value` arguments to a config."""
 
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -34,12 +35,12 @@ def apply_overrides(config: ConfigDict, overrides: Mapping[str, str]) -> None:
     """Sets each dotted field from its text, read as that field's type."""
     known = fields(config)
     for name, text in overrides.items():
-        section_name, _, field = name.rpartition(".")
+        *sections, field = name.split(".")
         if name not in known:
             # A right name in the wrong section is nearer than any misspelling.
             candidates = [other for other in known if other.endswith(f".{field}")] or known
             raise LivenessError(f"--config.{name} is not a config field. {suggestion(name, candidates)}")
-        section = config[section_name] if section_name else config
+        section = functools.reduce(ConfigDict.__getitem__, sections, config)
         expected, parse = _PARSERS[section.get_type(field)]
         try:
             section[field] = parse(text)

@@ -18,7 +18,22 @@ from liveness_jax.files import UNFINISHED_SUFFIX, read_versioned_json, to_json, 
 FORMAT_VERSION = 1
 
 # Where data is kept does not define a run. Its fingerprint does.
-_LOCATION_FIELDS = ("data.root", "data.cache")
+_LOCATION_FIELDS = ("data.root", "data.cache", "faces.weights")
+_LOCATION_SECTION = "data.roots."
+# Runs that were stored before a field existed behaved as if it had this value.
+_ADDED_FIELDS = {
+    "data.target": "",
+    "data.protocol": "",
+    "data.fold": 0,
+    "faces.detector": "mtcnn",
+    "faces.min_size": 40,
+    "faces.eye_distance": 35.0,
+    "faces.margin": 0.0,
+    "faces.resampling": "nearest",
+    "training.augment": False,
+    "training.validate_frames": 15,
+    "paper.test_hter": None,
+}
 _RECORDED_PACKAGES = ("jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "grain", "clu", "numpy")
 
 
@@ -32,7 +47,10 @@ def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 def defining_fields(config: Mapping[str, Any]) -> dict[str, Any]:
     """The fields that make one run differ from another, by dotted name, as JSON holds them."""
     stored = flatten(json.loads(to_json(config)))
-    return {name: value for name, value in stored.items() if name not in _LOCATION_FIELDS}
+    stored |= {name: value for name, value in _ADDED_FIELDS.items() if name not in stored}
+    return {
+        n: v for n, v in stored.items() if n not in _LOCATION_FIELDS and not n.startswith(_LOCATION_SECTION)
+    }
 
 
 def changed_fields(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
@@ -86,6 +104,9 @@ class RunFolder:
     def scores(self, split: str) -> Path:
         return self.path / "scores" / f"{split}.csv"
 
+    def frame_scores(self, split: str) -> Path:
+        return self.path / "scores" / f"{split}_frames.csv"
+
     def patch_scores(self, patch: int) -> Path:
         """Of the test set. Patches count from 1, as in the paper."""
         return self.path / "scores" / "patchnets" / f"test-p{patch}.csv"
@@ -111,11 +132,13 @@ class RunFolder:
     def _refuse_other_content(self, record: Mapping[str, Any]) -> None:
         if self.record.exists():
             stored = self.read_record()
+            if stored.get("model") != record.get("model"):  # Only a test of another run's model has one.
+                raise self._refusal("holds another model's results")
             if changes := changed_fields(stored["config"], record["config"]):
                 listed = "; ".join(f"{name} was {old}, now {new}" for name, (old, new) in changes.items())
                 raise self._refusal(f"holds a run with a different config ({listed})")
             if stored["data"]["fingerprint"] != record["data"]["fingerprint"]:
-                raise self._refusal("holds a run on different data (its images or lists have changed)")
+                raise self._refusal("holds a run on different data (its files or lists have changed)")
         elif self.path.is_file():
             raise self._refusal("is a file")
         elif any(not _is_leftover(path) for path in self.path.glob("*")):

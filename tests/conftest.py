@@ -6,8 +6,11 @@ from types import SimpleNamespace
 import hypothesis
 import pytest
 
+from liveness_jax.faces.extraction import open_detector
+from liveness_jax.faces.settings import DETECTORS
 from liveness_jax.main import main
-from tests.support import TINY_DEMO, write_nuaa
+from tests.support import TINY_DEMO
+from tests.trees import write_casia, write_nuaa, write_replay
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, database=None
@@ -40,6 +43,25 @@ def demo_run(cli, tmp_path_factory):
     result = cli(*TINY_DEMO, "--workdir", folder)
     assert result.status == 0, result.err
     return SimpleNamespace(folder=folder, **vars(result))
+
+
+@pytest.fixture(scope="session")
+def downloads(tmp_path_factory):
+    """Whole trees of Replay-Attack and CASIA-FASD, side by side. Tests that change one take a copy."""
+    folder = tmp_path_factory.mktemp("downloads")
+    write_replay(folder / "replay")
+    write_casia(folder / "casia")
+    return folder
+
+
+@pytest.fixture(scope="session", params=DETECTORS)
+def detector(request):
+    return open_detector(request.param)
+
+
+@pytest.fixture(scope="session")
+def mtcnn():
+    return open_detector("mtcnn")
 
 
 @pytest.fixture

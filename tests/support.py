@@ -1,16 +1,22 @@
 """Small inputs that several test files share."""
 
+import hashlib
+import io
+import json
 import os
 import subprocess
 import sys
+from html.parser import HTMLParser
 from pathlib import Path
 
-import cv2
 import jax
 import numpy as np
 
-from liveness_jax.config import architecture_of, default_config
+from liveness_jax.config import architecture_of, default_config, face_settings_of, load_config
+from liveness_jax.data.cache import CachedFaces, FaceCache
+from liveness_jax.data.sources import index_for_training, load_dataset
 from liveness_jax.evaluation.scores import Scores
+from liveness_jax.faces.crop import Crops
 from liveness_jax.overrides import apply_overrides
 from liveness_jax.training.stages import plan_stages
 
@@ -29,6 +35,9 @@ TINY = {
     "lscnn.learning_rate": "0.003",
 }
 TINY_DEMO = ["--config", "demo", *(f"--config.{name}={value}" for name, value in TINY.items())]
+# For a config to run from end to end, and learn nothing.
+TRIAL = [f"--config.{name}={TINY[name]}" for name in ("data.face_size", "model.widths", "model.hidden")]
+TRIAL += ["--config.max_steps=4"]
 
 
 def tiny_stages(overrides=None):
@@ -53,21 +62,60 @@ def make_scores(live, **attacks):
     return Scores(np.concatenate(list(groups.values()), dtype=float), types, unknown, unknown)
 
 
-def write_nuaa(root):
-    """Noise in the layout of NUAA's normalized release. Its attacks are blurred."""
-    rng = np.random.default_rng(0)
-    for role in ("client", "imposter"):
-        for split, session in (("train", 1), ("test", 3)):
-            lines = []
-            for subject, frame in np.ndindex(3, 4):
-                name = f"{subject + 1:04}/{subject + 1:04}_00_00_{session:02}_{frame}.bmp"
-                path = root / f"{role.capitalize()}Normalized" / name
-                path.parent.mkdir(parents=True, exist_ok=True)
-                pixels = rng.integers(256, size=(64, 64), dtype=np.uint8)
-                cv2.imwrite(str(path), pixels if role == "client" else cv2.blur(pixels, (3, 3)))
-                lines.append(name.replace("/", "\\") + "\r\n")
-            (root / f"{role}_{split}_normalized.txt").write_bytes("".join(lines).encode())
-    return root
+def load(name, /, overrides=None, **data):
+    """The data set of a shipped config."""
+    config = load_config(name)
+    config.data.update(
+        {field: str(value) if isinstance(value, Path) else value for field, value in data.items()}
+    )
+    apply_overrides(config, overrides or {})
+    return load_dataset(index_for_training(config.data), config, face_settings_of(config))
+
+
+def index(name, /, **data):
+    """The same, without reading any pixels."""
+    settings = load_config(name).data
+    settings.update(
+        {field: str(value) if isinstance(value, Path) else value for field, value in data.items()}
+    )
+    return index_for_training(settings)
+
+
+def all_faces(split):
+    return split.faces[np.arange(len(split.faces))]
+
+
+def cached(folder, videos):
+    """Arrays of faces, as the cache serves them."""
+    cache, entries = FaceCache(folder, []), []
+    for faces in videos:
+        crops = Crops(io.BytesIO(), frames_read=len(faces))
+        for frame, face in enumerate(faces):
+            crops.add(frame, face)
+        entries.append(cache.store(hashlib.sha256(faces.tobytes()).hexdigest(), None, crops))
+    return CachedFaces(entries, videos[0].shape[1:])
+
+
+def subjects(samples):
+    return {sample.subject for sample in samples}
+
+
+def read_json(path):
+    return json.loads(path.read_text())
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.text = set(), [], ""
+        self.feed(path.read_text("utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
 
 
 def run_python(*words, cwd=REPOSITORY, **environment):

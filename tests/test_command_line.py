@@ -32,6 +32,16 @@ from tests.support import REPOSITORY, run_python
         ("--config demo --config.model.kernel=5", "32 px patch is 1 px at convolution 4"),
         ("--config demo --config.data.face_size=16", "16 px face is 1 px at convolution 4"),
         ("--config demo --config.model.hidden=9e6", "the limit is"),
+        ("--config demo --config.faces.detector=yunet", "must be mtcnn or haar"),
+        ("--config replay --config.data.root=.", "does not hold Replay-Attack"),
+        ("--config replay --config.data.protocol=grand", "Did you mean grandtest?"),
+        ("--config oulu --config.data.protocol=3", "has folds"),
+        ("--config oulu --config.data.fold=2", "has no folds"),
+        ("--config custom --config.data.root=.", "holds no images or videos"),
+        ("--config cross --config.data.name=replay", "name replay twice"),
+        ("--config cross --config.data.name=nuaa_raw --config.data.target=nuaa_detected", "name nuaa twice"),
+        ("--config cross --config.data.protocol=print", "data.protocol must be empty"),
+        ("evaluate nowhere --config demo", "model.json: No such file"),
         ("metric", "Did you mean metrics?"),
         ("metrics --test test.csv", "--threshold"),
         ("metrics --dev dev.csv", "dev.csv: No such file"),
@@ -76,9 +86,10 @@ def test_a_shipped_config_is_valid_by_name_and_by_path(name):
     assert fields(load_config(name)) == fields(load_config(str(REPOSITORY / "configs" / f"{name}.py")))
 
 
-def test_the_control_differs_only_in_its_start():
-    changes = changed_fields(load_config("nuaa").to_dict(), load_config("nuaa_traditional").to_dict())
-    assert changes.keys() == {"local_pretraining", "paper.test_eer"}
+@pytest.mark.parametrize("name", ["nuaa", "replay", "casia"])
+def test_the_control_differs_only_in_its_start(name):
+    changes = changed_fields(load_config(name).to_dict(), load_config(f"{name}_traditional").to_dict())
+    assert changes.keys() - {"paper.test_eer", "paper.test_hter"} == {"local_pretraining"}
 
 
 def test_the_manual_explains_every_field():
@@ -100,14 +111,16 @@ def test_metrics_gives_the_runs_figures_without_jax(demo_run):
     assert json.loads(result.stdout) == json.loads((demo_run.folder / "metrics.json").read_text())
 
 
-def test_compare_averages_over_seeds_and_never_over_recipes(cli, demo_run, tmp_path):
-    def variant(name, eer, **config):
+def test_compare_averages_over_seeds_and_folds_and_never_over_recipes(cli, demo_run, tmp_path):
+    def variant(name, eer, fold=0, fingerprint="", **config):
         folder = tmp_path / name
         folder.mkdir()
         record, metrics = (
             json.loads((demo_run.folder / f).read_text()) for f in ("config.json", "metrics.json")
         )
         record["config"] |= config
+        record["config"]["data"]["fold"] = fold
+        record["data"]["fingerprint"] = fingerprint
         metrics["test"]["eer"] = eer
         (folder / "config.json").write_text(json.dumps(record))
         (folder / "metrics.json").write_text(json.dumps(metrics))
@@ -120,6 +133,11 @@ def test_compare_averages_over_seeds_and_never_over_recipes(cli, demo_run, tmp_p
     assert ours["test"]["eer"] == pytest.approx({"mean": 0.3, "std": 0.07**0.5, "median": 0.2})
     assert control["test"]["eer"] == {"mean": 0.9, "std": None, "median": 0.9}
     assert re.search(r"30\.00 ± 26\.46 \(20\.00\).*simulated", cli("compare", *runs).out)
+
+    folds = [variant(f"fold{fold}", fold / 10, fold, fingerprint=str(fold)) for fold in (1, 2, 3)]
+    partial = variant("partial", 0.9, fold=1, fingerprint="other", seed=1)
+    whole, other = json.loads(cli("compare", *folds, partial, "--json").out)["groups"]
+    assert (whole["folds"], whole["test"]["eer"]["std"], other["runs"]) == ([1, 2, 3], pytest.approx(0.1), 1)
 
     (runs[0] / "metrics.json").unlink()
     assert "has not finished" in cli("compare", *runs).err

@@ -1,39 +1,19 @@
-import json
 import shutil
-from html.parser import HTMLParser
+import statistics
 
 import numpy as np
 import pytest
 import safetensors.numpy
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from liveness_jax.config import load_config
-from liveness_jax.data.sources import load_dataset
 from liveness_jax.errors import LivenessError
+from liveness_jax.evaluation.curves import eer_threshold
 from liveness_jax.evaluation.report import worst_mistakes
 from liveness_jax.evaluation.scores import Scores, read_scores
+from liveness_jax.faces.settings import FaceSettings
 from liveness_jax.inference.model_folder import load_model
 from liveness_jax.models.lscnn import liveness_score
-from liveness_jax.overrides import apply_overrides
-from tests.support import TINY
-
-
-def read_json(path):
-    return json.loads(path.read_text())
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.links, self.text = set(), [], ""
-        self.feed(path.read_text("utf-8"))
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.links += [value for name, value in attributes if name in ("src", "href")]
-
-    def handle_data(self, data):
-        self.text += data
+from tests.support import TINY, Page, all_faces, load, read_json
 
 
 def test_the_demo_learns(demo_run):
@@ -41,7 +21,17 @@ def test_the_demo_learns(demo_run):
     assert metrics["calibrated"]
     assert metrics["test"]["auc"] > 0.7
     assert metrics["test"]["apcer_by_type"].keys() == {"print", "screen"}
-    assert metrics["test"]["counts"] == {"live": 48, "attack": 48, "subjects": 3}
+    assert metrics["test"]["counts"] == {"live": 18, "attack": 18, "subjects": 3}
+
+
+def test_a_videos_score_is_the_vote_of_its_frames(demo_run):
+    videos, frames = (read_scores(demo_run.folder / f"scores/dev{kind}.csv") for kind in ("", "_frames"))
+    of_video = [frames.values[np.array(frames.names) == name] for name in videos.names]
+    votes = [statistics.median_low(values) if len(values) else np.nan for values in of_video]
+    np.testing.assert_array_equal(videos.values, votes)
+    assert read_json(demo_run.folder / "metrics.json")["threshold"] == eer_threshold(
+        videos.live, videos.attack
+    )
 
 
 def test_everything_from_the_demo_says_that_it_is_simulated(demo_run):
@@ -50,7 +40,7 @@ def test_everything_from_the_demo_says_that_it_is_simulated(demo_run):
     assert "SIMULATED" in Page(folder / "report.html").text
     assert read_json(folder / "metrics.json")["simulated"]
     assert load_model(folder / "model").simulated
-    assert [read_scores(path).simulated for path in (folder / "scores").rglob("*.csv")] == [True] * 11
+    assert [read_scores(path).simulated for path in (folder / "scores").rglob("*.csv")] == [True] * 13
     assert {path.name for path in (folder / "tensorboard").iterdir()} == {
         "patchnets-simulated",
         "lscnn-simulated",
@@ -81,12 +71,13 @@ def test_the_worst_mistakes_are_errors_in_order_and_not_all_one_subjects():
 
 
 def test_the_model_folder_alone_gives_the_runs_scores(demo_run):
-    config = load_config("demo")
-    apply_overrides(config, TINY)
-    faces = load_dataset(config.data).splits["test"].faces
+    faces = all_faces(load("demo", TINY).splits["test"])
     model = load_model(demo_run.folder / "model")
     scores = liveness_score(model.module.apply(model.variables, faces))
-    np.testing.assert_allclose(scores, read_scores(demo_run.folder / "scores/test.csv").values, atol=1e-4)
+    np.testing.assert_allclose(
+        scores, read_scores(demo_run.folder / "scores/test_frames.csv").values, atol=1e-4
+    )
+    assert model.face_settings == FaceSettings(size=36)
     assert model.threshold == read_json(demo_run.folder / "metrics.json")["threshold"]
 
 

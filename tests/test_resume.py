@@ -5,14 +5,16 @@ import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import filelock
 import numpy as np
 import pytest
 
 from liveness_jax.evaluation.scores import read_scores
+from liveness_jax.inference.model_folder import load_model
 from liveness_jax.training.checkpoints import Checkpoints
-from tests.support import REPOSITORY, TINY_DEMO, run_python, snapshot
+from tests.support import REPOSITORY, TINY_DEMO, TRIAL, read_json, run_python, snapshot
 
 
 @pytest.fixture
@@ -58,7 +60,7 @@ def test_a_killed_process_resumes_to_the_same_result(cli, demo_run, tmp_path):
 
 def test_a_run_on_two_devices_matches_one_and_resumes_on_one(cli, tmp_path):
     # Few steps, since Adam amplifies the rounding of a different order of summation.
-    short = [*TINY_DEMO, "--config.max_steps=8", "--config.training.checkpoint_every=4", "--workdir"]
+    short = [*TINY_DEMO, "--config.max_steps=4", "--config.training.checkpoint_every=2", "--workdir"]
     script = (
         "import sys, jax; from liveness_jax.main import main; assert jax.local_device_count() == 2; "
         "assert main([*sys.argv[1:], '--config.training.batch_size=15']) == 1; sys.exit(main())"
@@ -67,8 +69,8 @@ def test_a_run_on_two_devices_matches_one_and_resumes_on_one(cli, tmp_path):
     assert "does not divide over 2 devices" in two.stderr
     assert cli(*short, tmp_path / "one").status == 0
     shutil.copytree(tmp_path / "two", tmp_path / "both")
-    shutil.rmtree(tmp_path / "both/checkpoints/lscnn/8")
-    assert "lscnn: resuming from step 4" in cli(*short, tmp_path / "both").err
+    shutil.rmtree(tmp_path / "both/checkpoints/lscnn/4")
+    assert "lscnn: resuming from step 2" in cli(*short, tmp_path / "both").err
 
     for name in ("test.csv", "patchnets/test-p5.csv"):
         one, *others = (
@@ -90,6 +92,32 @@ def test_a_damaged_checkpoint_is_named_and_the_advice_works(cli, demo_run, finis
     assert_same_results(finished, demo_run.folder)
 
 
+def test_a_run_and_a_model_from_before_the_face_settings_still_open(cli, nuaa_root, tmp_path):
+    folder = tmp_path / "run"
+    words = ["--config", "nuaa", f"--config.data.root={nuaa_root}", *TRIAL[1:], "--workdir", folder]
+    assert cli(*words).status == 0
+    scores, record = snapshot(folder / "scores"), read_json(folder / "config.json")
+    config = record["config"]
+    del config["faces"], config["paper"]["test_hter"], record["data"]["caveats"], record["data"]["no_face"]
+    del config["training"]["augment"], config["training"]["validate_frames"]
+    del config["data"]["target"], config["data"]["protocol"], config["data"]["fold"], config["data"]["roots"]
+    (folder / "config.json").write_text(json.dumps(record))
+    assert cli("compare", folder).status == 0
+    assert "resuming from step 4" in cli(*words).err
+    assert snapshot(folder / "scores") == scores
+    assert "training.augment was False" in cli(*words, "--config.training.augment=true").err
+
+    description = read_json(folder / "model/model.json")
+    del description["preprocessing"]["faces"]
+    (folder / "model/model.json").write_text(json.dumps(description))
+    (folder / "model/seen_files.txt").unlink()
+    assert cli("evaluate", folder, *words[:3], "--workdir", tmp_path / "again").status == 0
+    assert (tmp_path / "again/scores/test.csv").read_bytes() == scores[Path("test.csv")]
+    description["preprocessing"]["crop"] = "simulated_demo"
+    (folder / "model/model.json").write_text(json.dumps(description))
+    assert load_model(folder / "model").crop == "eyes"
+
+
 def assert_refused(cli, folder, message, *words):
     before = snapshot(folder)
     result = cli(*TINY_DEMO, "--workdir", folder, *words)
@@ -105,7 +133,7 @@ def test_a_different_config_never_overwrites_a_run(cli, finished):
 def test_changed_data_is_noticed_and_moved_data_is_not(cli, finished, tmp_path):
     moved = f"--config.data.cache={tmp_path / 'cache'}"
     assert cli(*TINY_DEMO, "--workdir", finished, moved).status == 0
-    first, second, *_ = (tmp_path / "cache").rglob("*.png")
+    first, second, *_ = (tmp_path / "cache").rglob("*.mov")
     shutil.copy(first, second)
     assert_refused(cli, finished, "different data", moved)
 

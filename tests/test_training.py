@@ -6,7 +6,8 @@ import jax
 import numpy as np
 import pytest
 
-from liveness_jax.data.dataset import Sample, Split
+from liveness_jax.data.dataset import Split
+from liveness_jax.data.index import Sample
 from liveness_jax.errors import LivenessError
 from liveness_jax.models.lscnn import PatchNet, split_patches
 from liveness_jax.training.checkpoints import Checkpoints
@@ -16,14 +17,19 @@ from liveness_jax.training.loop import train_stage
 from liveness_jax.training.scoring import score_faces
 from liveness_jax.training.selection import Candidate, better_of
 from liveness_jax.training.step import Batch, initial_state, train_step
-from tests.support import assert_trees_close, random_faces, tiny_stages
+from tests.support import all_faces, assert_trees_close, cached, random_faces, tiny_stages
 
 CONTROL = {"local_pretraining": "false", "lscnn.steps": "40", "training.checkpoint_every": "10"}
 
 
-def noise_split(count, seed=0):
-    samples = [Sample(str(row), None, "1", "print" * (row % 2)) for row in range(count)]
-    return Split(samples, random_faces(count, seed=seed), {})
+@pytest.fixture
+def noise_split(tmp_path_factory):
+    def make(videos, frames=1):
+        samples = [Sample(str(row), None, "1", "print" * (row % 2)) for row in range(videos)]
+        faces = np.split(random_faces(videos * frames), videos)
+        return Split(samples, cached(tmp_path_factory.mktemp("faces"), faces), {})
+
+    return make
 
 
 class Recorder:
@@ -67,19 +73,43 @@ def test_one_stacked_step_equals_nine_separate_ones():
     assert loss == pytest.approx(np.mean(losses))
 
 
-def test_each_epoch_holds_every_face_once_in_a_new_order():
-    split = noise_split(12)
-    row_of = {face.tobytes(): row for row, face in enumerate(split.faces)}
-    batches = list(itertools.islice(training_batches(split, 8, seed=1), 3))
+def test_each_epoch_holds_every_face_once_in_a_new_order(noise_split):
+    split = noise_split(4, frames=3)
+    row_of = {face.tobytes(): row for row, face in enumerate(all_faces(split))}
+    batches = list(itertools.islice(training_batches(split, 8, seed=1, augment=False), 3))
     rows = [row_of[face.tobytes()] for batch in batches for face in batch.faces]
     assert sorted(rows[:12]) == sorted(rows[12:]) == list(range(12))
     assert rows[:12] != rows[12:]
-    np.testing.assert_array_equal(np.concatenate([batch.is_live for batch in batches]), split.is_live[rows])
+    labels = np.concatenate([batch.is_live for batch in batches])
+    np.testing.assert_array_equal(labels, np.repeat(split.is_live, 3)[rows])
 
 
-def test_scores_do_not_depend_on_batching_and_are_never_infinite():
+def test_an_augmented_epoch_holds_19_versions_of_each_face_and_resumes_exactly(noise_split):
+    split = noise_split(2)
+    batches, resumed = (training_batches(split, 19, seed=1, augment=True) for _ in range(2))
+    epoch = [next(batches), next(batches)]
+    faces, is_live = (np.concatenate(column) for column in zip(*epoch, strict=True))
+    # Of the nine blurred versions only three differ.
+    assert (is_live.sum(), len(np.unique(faces[is_live], axis=0))) == (19, 13)
+    assert (faces[is_live] == all_faces(split)[0]).all((1, 2, 3)).sum() == 1
+    resumed.set_state(batches.get_state())
+    np.testing.assert_array_equal(next(batches).faces, next(resumed).faces)
+
+
+def test_validation_takes_evenly_spaced_frames(tmp_path):
+    split = Split([], cached(tmp_path, [random_faces(10), random_faces(2), random_faces(1)]), {})
+    rows, counts = split.spread_faces(3)
+    assert (rows.tolist(), counts.tolist()) == ([1, 5, 8, 10, 11, 12], [3, 2, 1])
+    assert split.spread_faces(0)[0].tolist() == list(range(13))
+
+
+def test_scores_do_not_depend_on_batching_and_are_never_infinite(noise_split):
     (stage,) = tiny_stages(CONTROL)
-    variables, faces, placement = jax.jit(stage.initialise)({}), random_faces(21), local_placement(16)
+    variables, faces, placement = (
+        jax.jit(stage.initialise)({}),
+        noise_split(7, frames=3).faces,
+        local_placement(16),
+    )
     padded, whole = (score_faces(stage.module, variables, faces, size, placement) for size in (16, 21))
     np.testing.assert_allclose(padded, whole, atol=1e-5)
 
@@ -96,9 +126,9 @@ def test_each_stacked_net_keeps_its_own_best_step():
     assert best.variables["w"].tolist() == [[1, 1], [2, 2], [2, 2]]
 
 
-def test_the_loop_returns_the_variables_that_were_best_on_development_data(tmp_path):
+def test_the_loop_returns_the_variables_that_were_best_on_development_data(tmp_path, noise_split):
     (stage,) = tiny_stages(CONTROL | {"training.validate_every": "5"})
-    train, placement, writer = noise_split(32), local_placement(16), Recorder()
+    train, placement, writer = noise_split(16, frames=2), local_placement(16), Recorder()
     # The same faces with the labels swapped: the more it learns, the worse it does.
     dev = dataclasses.replace(train, samples=train.samples[::-1])
     trained = train_stage(stage, {}, train, dev, tmp_path / "long", writer, placement)
@@ -112,7 +142,9 @@ def test_the_loop_returns_the_variables_that_were_best_on_development_data(tmp_p
 
 
 @pytest.mark.parametrize(("bad_step", "message"), [(23, "loss at step 24"), (30, "model at step 30")])
-def test_divergence_stops_the_run_and_keeps_the_last_good_checkpoint(tmp_path, bad_step, message):
+def test_divergence_stops_the_run_and_keeps_the_last_good_checkpoint(
+    tmp_path, noise_split, bad_step, message
+):
     (stage,) = tiny_stages(CONTROL)
 
     def poisoned(gradients, state, params):

@@ -1,1 +1,1 @@
-"""Data sets: samples, readers and splits."""
+"""Data sets: readers, splits and the face cache."""

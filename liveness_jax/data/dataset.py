@@ -1,137 +1,143 @@
-"""What every reader returns: labelled samples and their face crops."""
+"""Labelled samples with their cached faces."""
 
 import dataclasses
+import functools
 import hashlib
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, UInt8
+from jaxtyping import Bool, Int
 from tabulate import tabulate
 
+from liveness_jax.data.cache import CachedFaces
+from liveness_jax.data.index import Index, Sample
 from liveness_jax.errors import LivenessError
-from liveness_jax.faces.images import read_image
+from liveness_jax.faces.settings import EYE_CROP, FaceSettings
+
+UNREADABLE, NO_FACE = "unreadable", "no_face"
+_FAILURE_TITLES = {UNREADABLE: "Unreadable", NO_FACE: "No face"}
 
 
-@dataclasses.dataclass(frozen=True)
-class Sample:
-    """One presentation to the camera."""
-
-    name: str  # The whole path below the data set's folder: base names repeat.
-    path: Path
-    subject: str
-    attack_type: str  # Empty for a live face.
-
-    @property
-    def is_live(self) -> bool:
-        return not self.attack_type
-
-
-@dataclasses.dataclass(frozen=True)
-class Index:
-    """A data set's samples, before any pixels are read."""
-
-    title: str
-    root: Path
-    splits: Mapping[str, Sequence[Sample]]  # "train", "test" and perhaps "dev"
-    channels: int
-    crop: str  # How the faces were cropped; a model needs its inputs cropped alike.
-    simulated: bool = False
-    warnings: tuple[str, ...] = ()
+class Failure(NamedTuple):
+    kind: str
+    description: str  # It names the file.
+    frames_read: int = 0
 
 
 @dataclasses.dataclass(frozen=True)
 class Split:
-    """`faces` line up with `samples`. `failed` samples have no face, and are never scored."""
+    """The entries of `faces` line up with `samples`. `failed` samples have no face, and are never scored."""
 
     samples: Sequence[Sample]
-    faces: UInt8[np.ndarray, "samples size size channels"]
-    failed: Mapping[Sample, str]
+    faces: CachedFaces
+    failed: Mapping[Sample, Failure]
+
+    @property
+    def listed(self) -> list[Sample]:
+        return [*self.samples, *self.failed]
 
     @property
     def is_live(self) -> Bool[np.ndarray, "samples"]:
         return np.array([sample.is_live for sample in self.samples], bool)
 
+    def spread_faces(self, most: int) -> tuple[Int[np.ndarray, "faces"], Int[np.ndarray, "samples"]]:
+        """Rows of up to `most` evenly spaced faces of each sample (0 for all), and how many each gives."""
+        counts = np.minimum(self.faces.counts, most) if most else self.faces.counts
+        rows = [
+            start + (2 * np.arange(taken) + 1) * count // (2 * taken)
+            for start, count, taken in zip(self.faces.starts, self.faces.counts, counts, strict=True)
+        ]
+        return np.concatenate(rows), counts
+
     def counts(self) -> dict[str, int]:
-        live = int(self.is_live.sum())
+        listed, failures = self.listed, self.failed.values()
+        live = sum(sample.is_live for sample in listed)
+        frames = sum(e.frames_read for e in self.faces.entries) + sum(f.frames_read for f in failures)
         return {
-            "subjects": len({sample.subject for sample in self.samples}),
+            "subjects": len({sample.subject for sample in listed} - {""}),
             "live": live,
-            "attack": len(self.samples) - live,
-            "unreadable": len(self.failed),
+            "attack": len(listed) - live,
+            **{kind: sum(failure.kind == kind for failure in failures) for kind in _FAILURE_TITLES},
+            "faces": len(self.faces),
+            "dropped_frames": frames - len(self.faces),
         }
 
 
 @dataclasses.dataclass(frozen=True)
 class Dataset:
     index: Index
+    face_settings: FaceSettings
     splits: Mapping[str, Split]
 
-    @property
-    def unreadable(self) -> list[str]:
-        return [reason for split in self.splits.values() for reason in split.failed.values()]
+    def failures(self, kind: str) -> list[str]:
+        return [
+            f.description for split in self.splits.values() for f in split.failed.values() if f.kind == kind
+        ]
+
+    def source_digests(self, *splits: str) -> set[str]:
+        return {
+            e.source_digest for name in splits if name in self.splits for e in self.splits[name].faces.entries
+        }
+
+    def require_both_classes(self) -> None:
+        for name, split in self.splits.items():
+            for label, is_live in (("live", True), ("attack", False)):
+                if is_live not in split.is_live:
+                    causes = [_explain(why) for s, why in split.failed.items() if s.is_live == is_live]
+                    raise LivenessError(
+                        f"{self._where}: the {name} set has no usable {label} image or video. "
+                        f"{''.join(causes[:1])}".rstrip()
+                    )
 
     def pixel_mean(self) -> tuple[float, ...]:
         """Of each channel, over the training faces alone."""
-        return tuple(self.splits["train"].faces.mean((0, 1, 2), dtype=np.float64).tolist())
+        faces = self.splits["train"].faces
+        height, width, channels = faces.shape
+        sums = np.sum([entry.channel_sums[:channels] for entry in faces.entries], 0)
+        return tuple((sums / (len(faces) * height * width)).tolist())
 
+    @functools.cached_property
     def fingerprint(self) -> str:
-        """Changes with any label, split or pixel, but not with where the data is kept."""
+        """Changes with any label, split or file, but not with where the data is kept."""
         digest = hashlib.sha256()
         for name, split in self.splits.items():
-            for sample in (*split.samples, *split.failed):
+            for sample in split.listed:
                 digest.update(f"{name}\0{sample.name}\0{sample.subject}\0{sample.attack_type}\n".encode())
-            digest.update(split.faces.data)
+            for row, (sample, entry) in enumerate(zip(split.samples, split.faces.entries, strict=True)):
+                if self.index.crop == EYE_CROP:  # Not the crops: another CPU may round them otherwise.
+                    digest.update(f"{entry.source_digest}\0{entry.count}\0{sample.eyes}\n".encode())
+                else:
+                    digest.update(split.faces[np.array([row])].data)
         return digest.hexdigest()
 
     def describe(self) -> dict[str, Any]:
         return {
             "title": self.index.title,
             "simulated": self.index.simulated,
-            "fingerprint": self.fingerprint(),
+            "fingerprint": self.fingerprint,
             "counts": {name: split.counts() for name, split in self.splits.items()},
-            "warnings": list(self.index.warnings),
-            "unreadable": self.unreadable,
+            "warnings": self.index.warnings,
+            "caveats": list(self.index.caveats),
+            **{kind: self.failures(kind) for kind in _FAILURE_TITLES},
         }
 
     def summary(self, most_files: int | None = 5) -> str:
-        """For people. It names up to `most_files` unreadable files."""
+        """For people. It names up to `most_files` files for each kind of failure."""
         rows = [{"": name, **split.counts()} for name, split in self.splits.items()]
-        lines = [f"{self.index.title}, in {self.index.root}", tabulate(rows, "keys"), *self.index.warnings]
-        named = self.unreadable[:most_files]
-        lines += [f"Unreadable: {reason}" for reason in named]
-        if unnamed := len(self.unreadable) - len(named):
-            lines.append(f"{unnamed:,} more are unreadable. The prepare command lists them all.")
+        table = tabulate(rows, {key: key.replace("_", " ") for key in rows[0]})
+        lines = [f"{self.index.title}, in {self._where}", table, *self.index.warnings, *self.index.caveats]
+        for kind, title in _FAILURE_TITLES.items():
+            failures = self.failures(kind)
+            lines += [f"{title}: {description}" for description in failures[:most_files]]
+            if unnamed := len(failures) - len(failures[:most_files]):
+                lines.append(f"{title}: {unnamed:,} more. The prepare command lists them all.")
         return "\n".join(lines)
 
-
-def read_faces(index: Index, size: int) -> Dataset:
-    """Reads every crop into memory. A bad file is set aside with its reason, and the rest go on."""
-    splits = {name: _read_split(samples, size, index.channels) for name, samples in index.splits.items()}
-    for name, split in splits.items():
-        for label in ("live", "attack"):
-            if not split.counts()[label]:
-                causes = [why for sample, why in split.failed.items() if sample.is_live == (label == "live")]
-                example = f" For example, {causes[0]}" if causes else ""
-                raise LivenessError(f"{index.root}: the {name} set has no usable {label} image.{example}")
-    return Dataset(index, splits)
+    @property
+    def _where(self) -> str:
+        return ", ".join(map(str, dict.fromkeys(self.index.roots)))
 
 
-def _read_split(samples: Sequence[Sample], size: int, channels: int) -> Split:
-    faces = np.empty((len(samples), size, size, channels), np.uint8)
-    usable: list[Sample] = []
-    failed = {}
-    for sample in samples:
-        try:
-            face = read_image(sample.path, channels)
-        except LivenessError as error:
-            failed[sample] = str(error)
-            continue
-        height, width, _ = face.shape
-        if (height, width) == (size, size):
-            faces[len(usable)] = face
-            usable.append(sample)
-        else:
-            failed[sample] = f"{sample.path}: {width} × {height} pixels, but data.face_size is {size}."
-    return Split(usable, faces[: len(usable)], failed)
+def _explain(failure: Failure) -> str:
+    return f"{_FAILURE_TITLES[failure.kind]}, for example: {failure.description}"

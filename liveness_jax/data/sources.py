@@ -1,23 +1,140 @@
-"""The data sets that a config can name."""
+"""The data sets that a config can name, alone or together."""
 
-from collections.abc import Callable
+import dataclasses
+import functools
+from collections.abc import Callable, Collection, Mapping
 
 from ml_collections import ConfigDict
 
-from liveness_jax.data.dataset import Dataset, Index, read_faces
+from liveness_jax.data import leaks, splits
+from liveness_jax.data.cache import FaceCache, cache_folder
+from liveness_jax.data.dataset import Dataset
 from liveness_jax.data.demo.generate import index_demo
-from liveness_jax.data.nuaa import index_nuaa
-from liveness_jax.data.splits import hold_out_subjects
+from liveness_jax.data.index import SPLITS, Index
+from liveness_jax.data.preparation import prepare_faces, read_digests
+from liveness_jax.data.readers import nuaa
+from liveness_jax.data.readers.casia import index_casia
+from liveness_jax.data.readers.custom.reader import index_custom
+from liveness_jax.data.readers.msu import index_msu
+from liveness_jax.data.readers.oulu import index_oulu
+from liveness_jax.data.readers.replay import index_replay
 from liveness_jax.errors import LivenessError, suggestion
+from liveness_jax.faces.settings import EYE_CROP, FaceSettings
 
-READERS: dict[str, Callable[[ConfigDict], Index]] = {"demo": index_demo, "nuaa": index_nuaa}
+READERS: dict[str, Callable[[ConfigDict], Index]] = {
+    "demo": index_demo,
+    "nuaa": functools.partial(nuaa.index_nuaa, nuaa.NORMALIZED),
+    "nuaa_raw": functools.partial(nuaa.index_nuaa, nuaa.RAW),
+    "nuaa_detected": functools.partial(nuaa.index_nuaa, nuaa.DETECTED),
+    "replay": index_replay,
+    "casia": index_casia,
+    "msu": index_msu,
+    "oulu": index_oulu,
+    "custom": index_custom,
+}
 
 
-def load_dataset(settings: ConfigDict) -> Dataset:
-    """`settings` is a config's `data` section."""
-    if settings.name not in READERS:
-        raise LivenessError(f"Unknown data.name {settings.name!r}. {suggestion(settings.name, READERS)}")
-    index = READERS[settings.name](settings)
-    if settings.dev_subjects:
-        index = hold_out_subjects(index, settings.dev_subjects)
-    return read_faces(index, settings.face_size)
+def load_dataset(index: Index, config: ConfigDict, settings: FaceSettings) -> Dataset:
+    return prepare_faces(index, settings, _cache(config.data, index), config.faces.weights)
+
+
+def index_for_training(settings: ConfigDict) -> Index:
+    """`settings` is a config's `data` section. With a target, nothing but the test set comes from it."""
+    sources, target = _read_all(settings)
+    if settings.dev_subjects and not target and len(sources) == 1:
+        (index,) = sources.values()
+        if index.splits.get("dev") or not index.is_official:
+            raise LivenessError(f"{index.title} has its own development set, so data.dev_subjects must be 0.")
+    sources = {name: _with_all_splits(index, settings) for name, index in sources.items()}
+    if len({"dev" in index.splits for index in sources.values()}) > 1:
+        raise LivenessError("Not all of data.name have a development set. Give --config.data.dev_subjects=N.")
+    title = " + ".join(index.title for index in sources.values())
+    if not target:
+        return _merged(title, sources)
+    tested = {name: _test_set(index, settings, ()) for name, index in target.items()}
+    trained = {name: index.only("train", "dev") for name, index in sources.items()}
+    return _merged(f"{title} → {tested[settings.target].title}", trained | tested)
+
+
+def index_for_testing(settings: ConfigDict, seen: Collection[str]) -> Index:
+    """Only the test set. `seen` holds the digests of the files that the model was trained or tuned on."""
+    sources, target = _read_all(settings, target_only=True)
+    tested = {name: _test_set(index, settings, seen) for name, index in (target or sources).items()}
+    return _merged(" + ".join(index.title for index in tested.values()), tested)
+
+
+def _read_all(settings: ConfigDict, target_only: bool = False) -> tuple[dict[str, Index], dict[str, Index]]:
+    names = sorted(set(settings.name.replace("+", " ").replace(",", " ").split())) or [""]
+    targets = [settings.target] if settings.target else []
+    for name in names + targets:
+        if name not in READERS:
+            raise LivenessError(
+                f"Unknown data set {name!r} in data.name or data.target. {suggestion(name, READERS)}"
+            )
+    families = [name.partition("_")[0] for name in names + targets]
+    if repeated := [family for family in families if families.count(family) > 1]:
+        raise LivenessError(
+            f"data.name and data.target name {repeated[0]} twice, so its faces would be in two sets."
+        )
+    if len(families) > 1 and settings.protocol:
+        raise LivenessError("Several data sets are each used whole, so data.protocol must be empty.")
+
+    def read(name: str) -> Index:
+        own = settings.to_dict() | {"name": name, "root": settings.roots.get(name) or settings.root}
+        return READERS[name](ConfigDict(own))
+
+    return {n: read(n) for n in names if not (target_only and targets)}, {n: read(n) for n in targets}
+
+
+def _with_all_splits(index: Index, settings: ConfigDict) -> Index:
+    if index.is_official:
+        return splits.with_development_set(index, settings.dev_subjects)
+    digests = _checked_digests(index, settings)
+    return leaks.with_leak_caveats(splits.complete_splits(index, digests), digests)
+
+
+def _test_set(index: Index, settings: ConfigDict, seen: Collection[str]) -> Index:
+    if not index.is_official:
+        index = splits.unseen_test_set(index, _checked_digests(index, settings), seen)
+    if "test" not in index.splits:
+        raise LivenessError(f"{index.roots[0]} has splits, but no test set.")
+    return index.only("test")
+
+
+def _checked_digests(index: Index, settings: ConfigDict) -> splits.Digests:
+    digests, _ = read_digests(index.samples, _cache(settings, index))
+    leaks.refuse_contradictory_labels(index, digests)
+    return digests
+
+
+def _merged(title: str, indexes: Mapping[str, Index]) -> Index:
+    """Names and subjects get their data set's name in front, since they repeat between sets."""
+    if len(indexes) == 1:
+        return next(iter(indexes.values()))
+    for index in indexes.values():
+        if index.crop != EYE_CROP:
+            raise LivenessError(
+                f"{index.title} comes cropped in its own way, and cannot be used with other data."
+            )
+    merged = {
+        split: [
+            dataclasses.replace(s, name=f"{name}/{s.name}", subject=s.subject and f"{name}/{s.subject}")
+            for name, index in indexes.items()
+            for s in index.splits.get(split, ())
+        ]
+        for split in SPLITS
+        if any(split in index.splits for index in indexes.values())
+    }
+    parts = indexes.values()
+    return Index(
+        title,
+        tuple(root for index in parts for root in index.roots),
+        merged,
+        simulated=any(index.simulated for index in parts),
+        shortfalls={s: [t for i in parts if s in i.splits for t in i.shortfalls.get(s, ())] for s in merged},
+        caveats=tuple(caveat for index in parts for caveat in index.caveats),
+    )
+
+
+def _cache(settings: ConfigDict, index: Index) -> FaceCache:
+    return FaceCache(cache_folder(settings.cache), index.roots)

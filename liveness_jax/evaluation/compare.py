@@ -1,5 +1,6 @@
-"""Finished runs side by side, and their spread over seeds."""
+"""Finished runs side by side, and their spread over seeds and folds."""
 
+import collections
 import statistics
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,21 +12,27 @@ from liveness_jax.files import read_json, to_json
 from liveness_jax.run_folder import RunFolder, defining_fields
 
 FIGURES = ("eer", "hter", "apcer", "bpcer", "acer", "auc")
+_VARIED = ("seed", "data.fold")
 
 
 def compare_runs(paths: Sequence[Path]) -> dict[str, Any]:
-    """Test figures. Runs form a group only if they differ in nothing but the seed."""
-    runs = []
-    groups: dict[str, dict[int, dict[str, Any]]] = {}
+    """Test figures. Runs form a group only if they differ in nothing but the seed and the fold."""
+    runs: list[dict[str, Any]] = []
+    groups: dict[tuple[str, int], dict[tuple[int, int], dict[str, Any]]] = {}
+    data_of_fold: dict[tuple[str, int], list[str]] = collections.defaultdict(list)
     for path in {path.resolve(): path for path in paths}.values():
-        recipe, run = _read_run(RunFolder(path))
+        recipe, data, run = _read_run(RunFolder(path))
         runs.append(run)
+        # Folds differ in their data anyway. Other data for the same fold starts another group.
+        known = data_of_fold[recipe, run["fold"]]
+        known += [] if data in known else [data]
         # A repeat of one seed is no new evidence, and would shrink the spread.
-        groups.setdefault(recipe, {}).setdefault(run["seed"], run)
+        groups.setdefault((recipe, known.index(data)), {}).setdefault((run["seed"], run["fold"]), run)
     return {"runs": runs, "groups": [_summarise(list(group.values())) for group in groups.values()]}
 
 
-def _read_run(folder: RunFolder) -> tuple[str, dict[str, Any]]:
+def _read_run(folder: RunFolder) -> tuple[str, str, dict[str, Any]]:
+    """Its recipe, its data's identity, and what is shown of it."""
     if not folder.record.is_file():
         raise LivenessError(f"{folder.path} is not a run folder: it has no {folder.record.name}.")
     if not folder.metrics.is_file():
@@ -33,20 +40,23 @@ def _read_run(folder: RunFolder) -> tuple[str, dict[str, Any]]:
     record, metrics = folder.read_record(), read_json(folder.metrics)
     try:
         recipe = defining_fields(record["config"])
-        changes = [f"{name}={value}" for name, value in record["overrides"].items() if name != "seed"]
+        changes = [f"{name}={value}" for name, value in record["overrides"].items() if name not in _VARIED]
         marks = {
             "simulated": metrics["simulated"],
             "uncalibrated": not metrics["calibrated"],
             "incomplete data": record["data"]["warnings"] or record["data"]["unreadable"],
+            "see the report's caveats": record["data"].get("caveats"),
         }
         run = {
             "run": str(folder.path),
             "config": " ".join([record["name"], *changes]),
             "seed": recipe.pop("seed"),
+            "fold": recipe.pop("data.fold"),
             "marks": [mark for mark, applies in marks.items() if applies],
             "test": {name: metrics["test"][name] for name in FIGURES},
         }
-        return to_json([sorted(recipe.items()), record["data"]["fingerprint"]]), run
+        trained_on = record["model"]["data"] if "model" in record else None
+        return to_json([sorted(recipe.items()), trained_on]), record["data"]["fingerprint"], run
     except (KeyError, TypeError) as error:
         raise LivenessError(
             f"{folder.path}: its config.json or metrics.json is damaged ({error})."
@@ -62,24 +72,34 @@ def _summarise(runs: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
             "std": statistics.stdev(values) if len(values) > 1 else None,
             "median": statistics.median(values),
         }
-    seeds = sorted(run["seed"] for run in runs)
-    return {"config": runs[0]["config"], "seeds": seeds, "marks": runs[0]["marks"], "test": test}
+    return {
+        "config": runs[0]["config"],
+        "runs": len(runs),
+        "seeds": sorted({run["seed"] for run in runs}),
+        "folds": sorted({run["fold"] for run in runs} - {0}),
+        "marks": list(dict.fromkeys(mark for run in runs for mark in run["marks"])),
+        "test": test,
+    }
 
 
 def format_comparison(comparison: Mapping[str, Any]) -> str:
     columns = [*(name.upper() for name in FIGURES), ""]
     runs = [
-        [run["run"], run["config"], str(run["seed"]), *map(percent, run["test"].values()), _marks(run)]
+        [run["run"], run["config"], _seed_and_fold(run), *map(percent, run["test"].values()), _marks(run)]
         for run in comparison["runs"]
     ]
     parts = ["Test set, per cent.", plain_table(["Run", "Config", "Seed", *columns], runs)]
-    if groups := [group for group in comparison["groups"] if len(group["seeds"]) > 1]:
+    if groups := [group for group in comparison["groups"] if group["runs"] > 1]:
         rows = [
-            [group["config"], str(len(group["seeds"])), *map(_spread, group["test"].values()), _marks(group)]
+            [group["config"], str(group["runs"]), *map(_spread, group["test"].values()), _marks(group)]
             for group in groups
         ]
-        parts += ["Mean ± standard deviation (median).", plain_table(["Config", "Seeds", *columns], rows)]
+        parts += ["Mean ± standard deviation (median).", plain_table(["Config", "Runs", *columns], rows)]
     return "\n\n".join(parts)
+
+
+def _seed_and_fold(run: Mapping[str, Any]) -> str:
+    return f"{run['seed']}, fold {run['fold']}" if run["fold"] else str(run["seed"])
 
 
 def _spread(figure: Mapping[str, float]) -> str:

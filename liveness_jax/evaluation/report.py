@@ -36,7 +36,7 @@ def worst_mistakes(scores: Scores, threshold: float) -> dict[str, list[int]]:
             np.flatnonzero(wrong).tolist(), key=lambda row: -abs(scores.values[row] - threshold)
         ):
             seen[scores.subjects[row]] += 1
-            if seen[scores.subjects[row]] <= MISTAKES_PER_SUBJECT:
+            if seen[scores.subjects[row]] <= MISTAKES_PER_SUBJECT or not scores.subjects[row]:
                 rows.append(row)
         mistakes[kind] = rows[:MISTAKES_SHOWN]
     return mistakes
@@ -70,7 +70,7 @@ def render_report(
         record=record,
         metrics=metrics,
         percent=tables.percent,
-        caveats=tables.caveats(metrics),
+        caveats=tables.caveats(metrics) + tables.data_caveats(record["data"]),
         method=tables.method(metrics),
         table=tables.figure_table(metrics),
         settings=defining_fields(record["config"]),

@@ -25,16 +25,29 @@ def caveats(metrics: Mapping[str, Any]) -> list[str]:
     if not metrics["calibrated"]:
         notes.append(
             f"UNCALIBRATED: with no development data, the threshold of {metrics['threshold']:g} was not "
-            "tuned. HTER, APCER, BPCER and ACER depend on it; EER and AUC do not. The BPCER at a target "
-            "APCER is read off the test set's own curve."
+            "tuned. HTER, APCER, BPCER and ACER depend on it; EER and AUC do not."
+        )
+    return notes
+
+
+def data_caveats(data: Mapping[str, Any]) -> list[str]:
+    """`data` is that section of `config.json`."""
+    notes = [*data["warnings"], *data["caveats"]]
+    if data["unreadable"] or data["no_face"]:
+        notes.append(
+            f"Unreadable files: {len(data['unreadable']):,}. With no face: {len(data['no_face']):,}. "
+            "They are left out of training, and count as non-responses elsewhere."
         )
     return notes
 
 
 def method(metrics: Mapping[str, Any]) -> str:
     """How to read `figure_table`."""
-    origin = "the development set's EER point" if metrics["calibrated"] else "uncalibrated"
-    text = f"Per cent, at the threshold {metrics['threshold']:.6g} ({origin})."
+    origin = "the development set's EER point" if metrics["dev"] else "the model's own"
+    text = f"Per cent, at the threshold {metrics['threshold']:.6g} "
+    text += f"({origin})." if metrics["calibrated"] else "(uncalibrated)."
+    if not metrics["dev"]:
+        text += " The BPCER at a target APCER is read off the test set's own curve."
     present = figures_by_title(metrics).values()
     if any(figures["intervals"] for figures in present):
         text += f" In brackets: {CONFIDENCE:.0%} intervals from resampling subjects."
@@ -73,5 +86,6 @@ def plain_table(header: list[str], rows: list[list[str]]) -> str:
     return tabulate(rows, header, disable_numparse=True)
 
 
-def format_metrics(metrics: Mapping[str, Any]) -> str:
-    return "\n\n".join([*caveats(metrics), plain_table(*figure_table(metrics)), method(metrics)])
+def format_metrics(metrics: Mapping[str, Any], data: Mapping[str, Any] | None = None) -> str:
+    notes = caveats(metrics) + (data_caveats(data) if data else [])
+    return "\n\n".join([*notes, plain_table(*figure_table(metrics)), method(metrics)])

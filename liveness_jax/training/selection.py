@@ -22,8 +22,8 @@ class Candidate(struct.PyTreeNode):
 def judge(
     variables: Variables,
     step: int,
-    scores: Float64[np.ndarray, "*nets faces"],
-    is_live: Bool[np.ndarray, "faces"],
+    scores: Float64[np.ndarray, "*nets presentations"],
+    is_live: Bool[np.ndarray, "presentations"],
 ) -> Candidate:
     eer = np.apply_along_axis(lambda row: equal_error_rate(row[is_live], row[~is_live]), -1, scores)
     loss = np.asarray(cross_entropy(scores, is_live), np.float64)

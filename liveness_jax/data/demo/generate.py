@@ -1,25 +1,28 @@
-"""Writes the simulated data set on first use, and indexes it."""
+"""Films the simulated data set on first use, and indexes it."""
 
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import joblib
 import numpy as np
-import platformdirs
 from filelock import FileLock
 from ml_collections import ConfigDict
 from tqdm import tqdm
 
-from liveness_jax.data.dataset import Index, Sample
+from liveness_jax.data.cache import cache_folder
 from liveness_jax.data.demo import optics, portraits
+from liveness_jax.data.index import Index, Sample
+from liveness_jax.data.readers.protocols import chosen_protocol
 from liveness_jax.errors import LivenessError
-from liveness_jax.faces.images import encode_png
+from liveness_jax.faces.video import encode_video
 from liveness_jax.files import write_atomically
 
-# Raise it with any change to the pictures, so that cached ones are not reused.
-GENERATOR_VERSION = 1
+# Raise it with any change to the videos, so that cached ones are not reused.
+GENERATOR_VERSION = 2
+SCENE_SIZE, FRAMES = 320, 8
 
 _ATTACKS = {"print": optics.print_on_paper, "screen": optics.show_on_screen}
-_CAPTURES = {"": 16, "print": 8, "screen": 8}
+_VIDEOS = {"": 6, "print": 3, "screen": 3}
 _SPLIT_OF_SUBJECT = ("train", "dev", "test", "train")
 
 
@@ -27,10 +30,10 @@ def index_demo(settings: ConfigDict) -> Index:
     if settings.root:
         raise LivenessError(
             f"The demo generates its own data, and would ignore the data root {settings.root}. "
-            "Choose the config of your data set, such as --config nuaa."
+            "Choose the config of your data set, such as --config custom."
         )
-    cache = Path(settings.cache or platformdirs.user_cache_path("liveness_jax")).expanduser()
-    root = cache / f"simulated-demo-v{GENERATOR_VERSION}-{settings.face_size}px"
+    chosen_protocol(settings, ["all"])
+    root = cache_folder(settings.cache) / f"simulated-demo-v{GENERATOR_VERSION}"
     splits: dict[str, list[Sample]] = {split: [] for split in _SPLIT_OF_SUBJECT}
     missing = {}
     for subject in range(settings.demo_subjects):
@@ -40,31 +43,33 @@ def index_demo(settings: ConfigDict) -> Index:
         if not all(sample.path.exists() for sample in samples):
             missing[subject] = samples
     if missing:
-        _generate(root, missing, settings.face_size)
-    return Index("Simulated demo", root, splits, 3, "simulated_demo", simulated=True)
+        _generate(root, missing)
+    return Index("Simulated demo", (root,), splits, simulated=True)
 
 
 def _samples(root: Path, split: str, subject: int) -> list[Sample]:
     samples = []
-    for attack_type, count in _CAPTURES.items():
+    for attack_type, count in _VIDEOS.items():
         label = f"attack/{attack_type}" if attack_type else "live"
-        names = [f"{split}/{label}/{subject:03}/{number:02}.png" for number in range(count)]
+        names = [f"{split}/{label}/{subject:03}/{number}.mov" for number in range(count)]
         samples += [Sample(name, root / name, str(subject), attack_type) for name in names]
     return samples
 
 
-def _generate(root: Path, subjects: dict[int, list[Sample]], size: int) -> None:
-    def photograph(subject: int) -> None:
-        # Seeded by the subject alone: every run seed trains on the same pictures.
+def _generate(root: Path, subjects: dict[int, list[Sample]]) -> None:
+    def film(subject: int) -> None:
+        # Seeded by the subject alone: every run seed trains on the same videos.
         rng = np.random.default_rng(subject)
-        person = portraits.draw_person(rng, size * optics.OVERSAMPLING)
+        person = portraits.draw_person(rng, SCENE_SIZE)
         for sample in subjects[subject]:
             scene = portraits.pose(rng, person)
             if sample.attack_type:
                 scene = _ATTACKS[sample.attack_type](rng, scene)
-            write_atomically(sample.path, encode_png(optics.capture(rng, scene)))
+            video = encode_video(optics.film(rng, scene, FRAMES), "mov", "mjpeg", "yuvj420p", qmax="2")
+            if not sample.path.exists():  # Another run may be reading it.
+                write_atomically(sample.path, video)
 
     root.mkdir(parents=True, exist_ok=True)
-    with FileLock(root / ".lock"), ThreadPoolExecutor(2) as pool:
-        done = pool.map(photograph, subjects)
-        list(tqdm(done, "Simulating faces", total=len(subjects), unit="subject"))
+    with FileLock(root / ".lock"), ThreadPoolExecutor(joblib.cpu_count()) as pool:
+        done = pool.map(film, subjects)
+        list(tqdm(done, "Simulating videos", total=len(subjects), unit="subject"))

@@ -4,6 +4,8 @@ Scenes are `OVERSAMPLING` times finer than the sensor, so that halftone dots and
 alias into moiré when the camera samples them.
 """
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 
@@ -45,15 +47,20 @@ def show_on_screen(rng: np.random.Generator, photo: Scene) -> Scene:
     return emitted + rng.uniform(0.002, 0.02) + rng.uniform(0, 0.12) * glare[..., None]
 
 
-def capture(rng: np.random.Generator, scene: Scene) -> Image:
-    """One camera for live faces and attacks alike, so that it gives no label away."""
-    size = len(scene) // OVERSAMPLING
-    light = cv2.resize(_blur(scene, rng.uniform(0.4, 0.9)), (size, size), interpolation=cv2.INTER_AREA)
-    exposure = rng.uniform(0.18, 0.36) / light.mean()
-    light = np.clip(light * exposure * rng.uniform(0.93, 1.07, 3), 0, None)
-    shot_and_read_noise = rng.uniform(0.004, 0.014) * np.sqrt(light + 0.02)
-    light += shot_and_read_noise * rng.standard_normal(light.shape)
-    return np.round(255 * np.clip(light, 0, 1) ** (1 / _GAMMA)).astype(np.uint8)
+def film(rng: np.random.Generator, scene: Scene, frames: int) -> Iterator[Image]:
+    """One hand-held camera for live faces and attacks alike, so that it gives no label away."""
+    room = 2 * (len(scene) // 20)
+    view = len(scene) - room
+    focused = _blur(scene, rng.uniform(0.4, 0.9))
+    gains = rng.uniform(0.18, 0.36) / focused.mean() * rng.uniform(0.93, 1.07, 3)
+    exposed, noisiness = np.clip(focused * gains.astype(np.float32), 0, None), rng.uniform(0.004, 0.014)
+    shake = np.cumsum(rng.normal(0, room / 12, (frames, 2)), 0)
+    for left, top in np.clip(room / 2 + shake, 0, room).astype(int).tolist():
+        size = (view // OVERSAMPLING,) * 2
+        light = cv2.resize(exposed[top : top + view, left : left + view], size, interpolation=cv2.INTER_AREA)
+        shot_and_read_noise = noisiness * np.sqrt(light + 0.02)
+        light += shot_and_read_noise * rng.standard_normal(light.shape, np.float32)
+        yield np.round(255 * np.clip(light, 0, 1) ** (1 / _GAMMA)).astype(np.uint8)
 
 
 def _blur(scene: Scene, sigma: float) -> Scene:

@@ -90,7 +90,7 @@ def pose(rng: np.random.Generator, person: Person) -> Scene:
     ambient = rng.uniform(0.2, 0.55)
     lit = person.colour * (ambient + (1 - ambient) * diffuse) + rng.uniform(0.02, 0.09) * sheen
 
-    motion = cv2.getRotationMatrix2D((size / 2, size / 2), rng.uniform(-7, 7), rng.uniform(0.95, 1.1))
+    motion = cv2.getRotationMatrix2D((size / 2, size / 2), rng.uniform(-7, 7), rng.uniform(0.8, 0.95))
     motion[:, 2] = motion[:, 2] + rng.uniform(-0.03, 0.03, 2) * size
     moved = cv2.warpAffine(
         np.dstack([lit, person.coverage]), motion, (size, size), borderMode=cv2.BORDER_REPLICATE

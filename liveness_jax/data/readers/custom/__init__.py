@@ -1,0 +1,1 @@
+"""The user's own captures, in folders or listed in a manifest."""

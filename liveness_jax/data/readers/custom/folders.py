@@ -1,0 +1,81 @@
+"""Files labelled by their folders: [split/][subject/]live/… and [split/][subject/]attack/[type/]…"""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from liveness_jax.data.index import UNSPLIT, Sample
+from liveness_jax.data.readers.custom import labels
+from liveness_jax.data.trees import walk
+from liveness_jax.errors import LivenessError
+from liveness_jax.evaluation.attack_types import AttackTypes
+from liveness_jax.faces.media import is_media
+
+MAX_DEPTH = 16
+
+
+class _Place(NamedTuple):
+    name: str
+    split: str
+    is_live: bool
+    above: list[str]  # The folders before the label, other than the split.
+    below: list[str]
+
+
+def read_folders(root: Path) -> tuple[list[tuple[str, Sample]], list[str]]:
+    """Each file's split and sample, and the files that are neither images nor videos."""
+    files = list(walk(root, MAX_DEPTH, strict=True))
+    if garbled := [relative for relative in files if re.search("[\ud800-\udfff]", relative)]:
+        raise LivenessError(f"{root}: the name {os.fsencode(garbled[0])!r} is not UTF-8. Rename it.")
+    media = [relative.split("/") for relative in files if is_media(Path(relative))]
+    if not media:
+        raise LivenessError(f"{root} holds no images or videos. To use a manifest, name the CSV file itself.")
+    depth = _wrapper_depth(media)
+    base = root.joinpath(*media[0][:depth])
+    places = [_place(base, parts[depth:]) for parts in media]
+    return list(_samples(base, places)), [relative for relative in files if not is_media(Path(relative))]
+
+
+def _wrapper_depth(media: Sequence[list[str]]) -> int:
+    """Folders that all files share say nothing about any of them, unless they hold the only label."""
+    shared = len(os.path.commonprefix([parts[:-1] for parts in media]))  # noqa: RUF071
+    labelled = [depth for depth, part in enumerate(media[0][:-1]) if labels.is_live(part) is not None]
+    return min([shared, *labelled[-1:]])
+
+
+def _place(base: Path, parts: list[str]) -> _Place:
+    name = "/".join(parts)
+    splits = {labels.split_named(folder) for folder in parts[:-1]} - {None}
+    folders = [folder for folder in parts[:-1] if not labels.split_named(folder)]
+    verdicts = [labels.is_live(folder) for folder in folders]
+    if len(known := set(verdicts) - {None}) != 1:
+        cause = (
+            "is both in a live and in an attack folder" if known else f"is in no folder named {labels.LABELS}"
+        )
+        raise LivenessError(f"{base / name} {cause}. Move it, or list the files in a CSV manifest.")
+    if len(splits) > 1:
+        raise LivenessError(f"{base / name} is in the folders of two splits.")
+    is_live = bool(known.pop())
+    position = verdicts.index(is_live)
+    if position > 1:
+        raise LivenessError(
+            f"{base / name}: either of {folders[0]} and {folders[1]} could be its subject. "
+            "Keep one level above the label, or list the files in a CSV manifest."
+        )
+    below = [folder for folder in folders[position:] if labels.is_live(folder) is None]
+    return _Place(name, next(iter(splits), None) or UNSPLIT, is_live, folders[:position], below)
+
+
+def _samples(base: Path, places: Sequence[_Place]) -> Iterator[tuple[str, Sample]]:
+    people = {labels.subject_named(f) for p in places if p.is_live for f in (p.above + p.below)[:1]}
+    types = AttackTypes()
+    for name, split, is_live, above, below in places:
+        rest, attack_type = list(below), ""
+        if not is_live:
+            # A folder with a live subject's name is that subject, so attack/<subject>/<type> works too.
+            attack_type = next((folder for folder in rest if labels.subject_named(folder) not in people), "")
+            rest = [folder for folder in rest if folder != attack_type]
+        subject = labels.subject_named(next(iter(above + rest), ""))
+        yield split, Sample(name, base / name, subject, types.of_row(is_live, attack_type))

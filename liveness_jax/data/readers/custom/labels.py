@@ -1,0 +1,31 @@
+"""The words that label the user's files, in folder names and in manifests alike."""
+
+import re
+
+from liveness_jax.spreadsheets import spelling_key
+
+_IS_LIVE = dict.fromkeys(("live", "real", "bonafide", "genuine"), True)
+_IS_LIVE |= dict.fromkeys(("attack", "attacks", "spoof", "spoofs", "fake", "fakes"), False)
+_SPLITS = dict.fromkeys(("train", "training"), "train") | dict.fromkeys(("test", "testing"), "test")
+_SPLITS |= dict.fromkeys(("dev", "devel", "development", "val", "valid", "validation"), "dev")
+
+LABELS = "live (or real) or attack (or spoof, fake)"
+
+
+def is_live(word: str) -> bool | None:
+    """None if it is no label."""
+    return _IS_LIVE.get(_key(word))
+
+
+def split_named(word: str) -> str | None:
+    return _SPLITS.get(_key(word))
+
+
+def subject_named(word: str) -> str:
+    """One spelling for each person, who could otherwise be on both sides of a split."""
+    subject = " ".join(spelling_key(word).split())
+    return re.sub(r"^0*(\d+?)(?:[.,]0)?$", r"\1", subject)
+
+
+def _key(word: str) -> str:
+    return re.sub(r"[\s_-]", "", spelling_key(word))

@@ -1,0 +1,112 @@
+"""The three releases of the NUAA Photograph Imposter Database (Tan, Li, Liu and Jiang, 2010)."""
+
+import dataclasses
+import re
+from pathlib import Path, PureWindowsPath
+
+from ml_collections import ConfigDict
+
+from liveness_jax.data.index import Index, Sample
+from liveness_jax.data.readers.protocols import chosen_protocol
+from liveness_jax.data.trees import MAX_WRAPPER_FOLDERS, data_folder, walk
+from liveness_jax.errors import LivenessError
+from liveness_jax.faces.settings import EYE_CROP
+from liveness_jax.files import read_text
+
+OFFICIAL_COUNTS = {
+    ("train", "client"): 1743,
+    ("train", "imposter"): 1748,
+    ("test", "client"): 3362,
+    ("test", "imposter"): 5761,
+}
+# The detected release adds x and y of both eyes and the nose.
+_LINE = re.compile(r"(?P<path>.*?)(?P<points>(?:\s+-?\d{1,4}(?:\.\d*)?){6})?")
+
+
+@dataclasses.dataclass(frozen=True)
+class Release:
+    name: str
+    folder: str
+    word: str  # Ends the names of its lists and of its class folders.
+    suffix: str
+    channels: int = 3
+    crop: str = EYE_CROP
+
+    def listing(self, role: str, split: str) -> str:
+        return f"{role}_{split}_{self.word}.txt"
+
+    def class_folder(self, role: str) -> str:
+        return role.capitalize() + self.word.capitalize()
+
+
+NORMALIZED = Release("normalized", "NormalizedFace", "normalized", "bmp", 1, "nuaa_normalized")
+RAW = Release("raw", "raw", "raw", "jpg")
+DETECTED = Release("detected", "Detectedface", "face", "jpg")
+
+
+def index_nuaa(release: Release, settings: ConfigDict) -> Index:
+    chosen_protocol(settings, ["official"])
+    root = _find_release(settings.root, release)
+    # By lower-case path: the release's own readme and its files disagree on case.
+    on_disk = {relative.lower(): root / relative for relative in walk(root, 2)}
+    splits: dict[str, list[Sample]] = {"train": [], "test": []}
+    shortfalls: dict[str, list[str]] = {"train": [], "test": []}
+    listed_in: dict[str, Path] = {}
+    for (split, role), official in OFFICIAL_COUNTS.items():
+        for name in (release.listing(role, split), release.class_folder(role)):
+            if not any(path.partition("/")[0] == name.lower() for path in on_disk):
+                raise LivenessError(f"{root}: {name} is missing from this copy of NUAA.")
+        listing = on_disk[release.listing(role, split)]
+        samples = _read_listing(listing, release, role, on_disk)
+        for sample in samples:
+            if sample.name in listed_in:
+                raise LivenessError(f"{listing}: {sample.name} is already in {listed_in[sample.name].name}.")
+            listed_in[sample.name] = listing
+        if len(samples) != official:
+            shortfalls[split].append(f"{listing.name} lists {len(samples):,} images, not {official:,}")
+        if absent := sum(sample.name.lower() not in on_disk for sample in samples):
+            shortfalls[split].append(f"{absent:,} of the images in {listing.name} cannot be found")
+        splits[split] += samples
+    title = f"NUAA ({release.name})"
+    return Index(title, (root,), splits, release.channels, release.crop, shortfalls=shortfalls)
+
+
+def _find_release(given: str, release: Release) -> Path:
+    marker = release.listing("client", "train")
+    expected = (
+        f"NUAA's {release.name} release ({release.folder}), "
+        f"which holds {marker} and {release.class_folder('client')}"
+    )
+    root = data_folder(given, expected)
+    for depth in range(MAX_WRAPPER_FOLDERS + 1):
+        found = [(root / p).parent for p in walk(root, depth) if p.lower().rpartition("/")[2] == marker]
+        if len(found) > 1:
+            raise LivenessError(f"{root} holds several copies of NUAA. Name one: {found[0]}, {found[1]}.")
+        if found:
+            return found[0]
+    raise LivenessError(f"The data root {root} does not hold {expected}.")
+
+
+def _read_listing(listing: Path, release: Release, role: str, on_disk: dict[str, Path]) -> list[Sample]:
+    samples = []
+    for number, line in enumerate(read_text(listing).splitlines(), 1):
+        if not (fields := _LINE.fullmatch(line.strip().lower())) or not fields[0]:
+            continue
+        # Some mirrors put a path of their own in front, so only the last two parts count.
+        relative = "/".join(PureWindowsPath(fields["path"]).parts[-2:])
+        if not (match := re.fullmatch(rf"[^/]+/(?P<subject>\d+)(_\d+){{4}}\.{release.suffix}", relative)):
+            raise LivenessError(
+                f"{listing}, line {number}: {line!r} is not a path like "
+                f"0001\\0001_00_00_01_0.{release.suffix}."
+            )
+        name = f"{release.class_folder(role)}/{relative}"
+        samples.append(
+            Sample(
+                name=name,
+                path=on_disk.get(name.lower()) or listing.parent / name,
+                subject=str(int(match["subject"])),
+                attack_type="" if role == "client" else "print",
+                eyes=tuple(map(float, (fields["points"] or "").split()[:4])),
+            )
+        )
+    return samples
