@@ -13,7 +13,9 @@ import time
 from pathlib import Path
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
-_TOLERATED_GROWTH, _SECONDS_BETWEEN_LOOKS = 2**27, 0.5
+_TOLERATED_GROWTH = 2**29
+# After a release, a few steps fault in what they really need. That must not count as growth.
+_SECONDS_TO_SETTLE, _SECONDS_BETWEEN_LOOKS = 2, 0.5
 
 
 @functools.cache
@@ -30,14 +32,14 @@ def keep_freed_memory() -> None:
 def _release_abandoned_memory(libc: ctypes.CDLL) -> None:
     """Now and then a step's buffer no longer fits where it was, and its old place would be kept for good."""
 
-    def resident_bytes_soon() -> int:
-        time.sleep(_SECONDS_BETWEEN_LOOKS)
+    def resident_bytes_after(seconds: float) -> int:
+        time.sleep(seconds)
         return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
 
     with contextlib.suppress(OSError):  # Without /proc, it only takes more memory.
         while True:
-            settled = resident_bytes_soon()
-            while resident_bytes_soon() < settled + _TOLERATED_GROWTH:
+            settled = resident_bytes_after(_SECONDS_TO_SETTLE)
+            while resident_bytes_after(_SECONDS_BETWEEN_LOOKS) < settled + _TOLERATED_GROWTH:
                 pass
             libc.malloc_trim(0)
 
