@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from liveness_jax.errors import LivenessError
 from liveness_jax.files import to_json
-from liveness_jax.run_folder import RunFolder, changed_fields
 
 if TYPE_CHECKING:
     from ml_collections import ConfigDict
@@ -25,6 +24,7 @@ def run(arguments: Namespace) -> None:
 
     from liveness_jax.evaluation.tables import format_metrics
     from liveness_jax.experiment import run_experiment
+    from liveness_jax.run_folder import RunFolder
 
     name = Path(arguments.config).stem
     folder = RunFolder(arguments.workdir or Path("runs", name))
@@ -45,6 +45,7 @@ def evaluate(arguments: Namespace) -> None:
 
     from liveness_jax.assessment import assess_model
     from liveness_jax.evaluation.tables import format_metrics
+    from liveness_jax.run_folder import RunFolder
 
     in_run = RunFolder(arguments.model).model
     model = in_run if in_run.is_dir() else arguments.model
@@ -91,6 +92,7 @@ def _resolve_config(arguments: Namespace) -> tuple["ConfigDict", dict[str, Any]]
     """The checked config, and the values in which it differs from its file."""
     from liveness_jax.config import load_config, validate
     from liveness_jax.overrides import apply_overrides
+    from liveness_jax.run_folder import changed_fields
 
     config = load_config(arguments.config)
     as_written = config.to_dict()
