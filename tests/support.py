@@ -62,23 +62,24 @@ def make_scores(live, **attacks):
     return Scores(np.concatenate(list(groups.values()), dtype=float), types, unknown, unknown)
 
 
-def load(name, /, overrides=None, **data):
-    """The data set of a shipped config."""
+def configured(name, data):
     config = load_config(name)
     config.data.update(
         {field: str(value) if isinstance(value, Path) else value for field, value in data.items()}
     )
+    return config
+
+
+def load(name, /, overrides=None, **data):
+    """The data set of a shipped config."""
+    config = configured(name, data)
     apply_overrides(config, overrides or {})
     return load_dataset(index_for_training(config.data), config, face_settings_of(config))
 
 
 def index(name, /, **data):
     """The same, without reading any pixels."""
-    settings = load_config(name).data
-    settings.update(
-        {field: str(value) if isinstance(value, Path) else value for field, value in data.items()}
-    )
-    return index_for_training(settings)
+    return index_for_training(configured(name, data).data)
 
 
 def all_faces(split):

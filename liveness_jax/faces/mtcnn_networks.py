@@ -92,7 +92,7 @@ def _build(weights: Sequence[np.ndarray], pooling: Sequence[int]) -> bytes:
         kernel, bias, slopes = next(remaining), next(remaining), next(remaining)
         if layer == 0:  # Takes in the scaling of the pixels.
             kernel, bias = kernel / 128, bias - kernel.sum((0, 1, 2)) * 127.5 / 128
-        if layer:
+        else:
             kernel = _fill_blocks(kernel, axis=2)
         maps = graph.add("Conv", maps, _fill_blocks(kernel).transpose(3, 2, 0, 1), _fill_blocks(bias))
         maps = _prelu(graph, maps, _fill_blocks(slopes))
