@@ -86,7 +86,9 @@ def loader(folder: Path, stills: Sequence[Image], steps: int = 200) -> dict[str,
     for stage in plan_stages(config, architecture_of(config), dataset.pixel_mean()):
         train_step = compile_train_step(stage, placement)
         state = jax.jit(functools.partial(initial_state, stage), out_shardings=placement.replicated)({})
-        batches = training_batches(dataset.splits["train"], config.training.batch_size, 0, augment=True)
+        batches = training_batches(
+            dataset.splits["train"], stage.feed, config.training.batch_size, 0, augment=True
+        )
         with contextlib.closing(batches):
             state, _ = jax.block_until_ready(train_step(state, next(batches)))
             start, waiting = time.perf_counter(), 0.0

@@ -1,9 +1,10 @@
-"""Median milliseconds of the steps that a real run executes, at batch 64.
+"""Median milliseconds of the steps that a real run executes, on 64 faces or patches.
 
 python -m benchmarks.steps [CASE ...]
 """
 
 import argparse
+import dataclasses
 import json
 import statistics
 import time
@@ -11,36 +12,64 @@ from collections.abc import Callable
 
 import jax
 import numpy as np
+from flax import linen as nn
 
 from liveness_jax import runtime
 from liveness_jax.config import architecture_of, default_config, load_config
+from liveness_jax.models.architecture import LSCNN, VGG_LSTM
+from liveness_jax.models.backbones import VggTrunk
+from liveness_jax.models.contract import Clips
+from liveness_jax.models.features import feature_maps
 from liveness_jax.training.devices import local_placement
 from liveness_jax.training.scoring import score_batch
-from liveness_jax.training.stages import LSCNN, PATCHNETS, plan_stages
+from liveness_jax.training.stages import PATCHNETS, plan_stages
 from liveness_jax.training.step import Batch, compile_train_step, initial_state
 
-WARM_UP = 5
-# name: shipped config (None for Tables I and II), colour channels, stage, whether it trains
-CASES = {
-    "lscnn_train": (None, 3, LSCNN, True),
-    "lscnn_infer": (None, 3, LSCNN, False),
-    "patchnets_train": (None, 3, PATCHNETS, True),
-    "nuaa_lscnn_train": ("nuaa", 1, LSCNN, True),
-    "nuaa_lscnn_infer": ("nuaa", 1, LSCNN, False),
-    "nuaa_patchnets_train": ("nuaa", 1, PATCHNETS, True),
+WARM_UP, IMAGES = 5, 64
+TRUNK = "trunk"
+# name: shipped config (None for lsCNN's Tables I and II), colour channels, stage
+NETWORKS = {
+    "lscnn": (None, 3, LSCNN),
+    "patchnets": (None, 3, PATCHNETS),
+    "nuaa_lscnn": ("nuaa", 1, LSCNN),
+    "nuaa_patchnets": ("nuaa", 1, PATCHNETS),
+    "vgg16_trunk": ("replay_vgg_lstm", 3, TRUNK),
+    "nuaa_vgg_lstm": ("nuaa_vgg_lstm", 3, VGG_LSTM),
+    "nuaa_compact_lstm": ("nuaa_compact_lstm", 3, VGG_LSTM),
 }
+CASES = [f"{name}_{mode}" for name in NETWORKS for mode in ("train", "infer")]
+
+
+class TrunkClassifier(nn.Module):
+    """VGG-16's convolutions on RGB, under the least head that gives a loss."""
+
+    @nn.compact
+    def __call__(self, clips: Clips, train: bool = False) -> jax.Array:
+        patches = jax.numpy.asarray(clips.patches)
+        maps = VggTrunk()(feature_maps(patches.reshape(-1, *patches.shape[-3:]), "rgb"))
+        return nn.Dense(2)(maps.reshape(len(patches), -1, maps.shape[-1]).mean(1))
 
 
 def build_step(case: str) -> Callable[[], jax.Array]:
-    config_name, channels, stage_name, trains = CASES[case]
+    network, _, mode = case.rpartition("_")
+    config_name, channels, stage_name = NETWORKS[network]
     config = load_config(config_name) if config_name else default_config()
-    stages = plan_stages(config, architecture_of(config), (128.0,) * channels)
-    stage = next(stage for stage in stages if stage.name == stage_name)
-    placement = local_placement(config.training.batch_size)
+    if config.family == VGG_LSTM:
+        config.training.batch_size = IMAGES // (config.vgg_lstm.frames * config.vgg_lstm.patches)
+    stages = {
+        stage.name: stage for stage in plan_stages(config, architecture_of(config), (128.0,) * channels)
+    }
+    stage = stages.get(stage_name) or dataclasses.replace(stages[VGG_LSTM], module=TrunkClassifier())
+
+    rng, size, count = np.random.default_rng(0), config.data.face_size, config.training.batch_size
+    faces = rng.integers(256, size=(count, stage.feed.frames, size, size, channels), dtype=np.uint8)
+    batch = Batch(stage.feed.inputs(list(map(list, faces)), stage.feed.frames), rng.random(count) < 0.5)
+    # Random weights take as long as pretrained ones.
+    stage = dataclasses.replace(
+        stage, initialise=lambda _: stage.module.init(jax.random.key(0), batch.inputs)
+    )
+    placement = local_placement(count)
     state = jax.jit(lambda: initial_state(stage, {}), out_shardings=placement.replicated)()
-    rng = np.random.default_rng(0)
-    shape = (config.training.batch_size, config.data.face_size, config.data.face_size, channels)
-    batch = Batch(rng.integers(256, size=shape, dtype=np.uint8), rng.random(shape[0]) < 0.5)
     train_step = compile_train_step(stage, placement)
 
     def train() -> jax.Array:
@@ -49,9 +78,9 @@ def build_step(case: str) -> Callable[[], jax.Array]:
         return loss
 
     def infer() -> jax.Array:
-        return score_batch(stage.module, state.variables, jax.device_put(batch.faces, placement.split_batch))
+        return score_batch(stage.module, state.variables, jax.device_put(batch.inputs, placement.split_batch))
 
-    return train if trains else infer
+    return train if mode == "train" else infer
 
 
 def median_ms(step: Callable[[], jax.Array], repeats: int) -> float:
@@ -65,10 +94,10 @@ def median_ms(step: Callable[[], jax.Array], repeats: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", default=list(CASES), metavar="CASE", help=", ".join(CASES))
+    parser.add_argument("cases", nargs="*", default=CASES, metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--repeats", type=int, default=30)
     arguments = parser.parse_args()
-    if unknown := set(arguments.cases) - CASES.keys():
+    if unknown := set(arguments.cases) - set(CASES):
         parser.error(f"unknown cases {sorted(unknown)}; choose from {', '.join(CASES)}")
     runtime.keep_freed_memory()
     print(json.dumps({case: median_ms(build_step(case), arguments.repeats) for case in arguments.cases}))

@@ -12,17 +12,21 @@ from ml_collections import ConfigDict
 from liveness_jax import results
 from liveness_jax.config import default_config
 from liveness_jax.data.dataset import Dataset
+from liveness_jax.data.feeds import feed_for
 from liveness_jax.data.sources import index_for_testing, load_dataset
 from liveness_jax.errors import LivenessError
 from liveness_jax.evaluation.metrics import evaluate
 from liveness_jax.evaluation.report import render_report
 from liveness_jax.files import write_atomically, write_json
 from liveness_jax.inference.model_folder import Model, load_model, read_seen_files, weights_digest
-from liveness_jax.run_folder import RunFolder, changed_fields, new_record
+from liveness_jax.models.architecture import LSCNN
+from liveness_jax.run_folder import RunFolder, flatten, new_record
 from liveness_jax.training.devices import local_placement
 from liveness_jax.training.scoring import score_faces
 
 logger = logging.getLogger(__name__)
+
+_MODELS_OWN = ("family", "faces.", "data.face_size", "vgg_lstm.")
 
 
 def assess_model(
@@ -31,14 +35,16 @@ def assess_model(
     """Writes a run folder with no model in it, and returns its `config.json` and `metrics.json`."""
     model, seen = load_model(model_folder), read_seen_files(model_folder)
     own = _own_config(model)
-    for field, (kept, given) in changed_fields(own, config.to_dict()).items():
-        if field in overrides and field.startswith(("faces.", "data.face_size")):
-            raise LivenessError(f"--config.{field} is {given}, but the model needs its own, {kept}.")
+    kept = flatten(own)
+    for field, given in overrides.items():
+        if field.startswith(_MODELS_OWN) and given != kept.get(field):
+            needed = f"needs its own, {kept[field]}" if field in kept else "has no such setting"
+            raise LivenessError(f"--config.{field} is {given}, but the model {needed}.")
     placement = local_placement(config.training.batch_size)
     index = index_for_testing(config.data, seen)
-    if index.crop != model.crop:
+    if (crop := index.crop_with(model.face_settings)) != model.crop:
         raise LivenessError(
-            f"{model_folder} takes crops of the kind {model.crop!r}, and {index.title} gives {index.crop!r}."
+            f"{model_folder} takes crops of the kind {model.crop!r}, and {index.title} gives {crop!r}."
         )
     dataset = load_dataset(index, config, model.face_settings)
     logger.info("%s", dataset.summary())
@@ -57,10 +63,9 @@ def assess_model(
     }
     test = dataset.splits["test"]
     with folder.claim(record):
-        face_scores = score_faces(
-            model.module, model.variables, test.faces, config.training.batch_size, placement
-        )
-        scores = results.write_split_scores(folder, dataset, "test", face_scores)
+        feed, batch_size = feed_for(model.module.architecture), config.training.batch_size
+        scored = score_faces(model.module, feed, model.variables, test.faces, batch_size, placement)
+        scores = results.write_split_scores(folder, dataset, "test", scored)
         metrics = evaluate(None, scores, model.threshold) | {"calibrated": model.calibrated}
         step, pictures = model.provenance["step"], results.middle_face_png(test)
         write_atomically(
@@ -74,7 +79,7 @@ def _own_config(model: Model) -> dict[str, Any]:
     """What the model was trained with, but no paper: its figure is for other data."""
     recipe = traverse_util.unflatten_dict(model.provenance["config"], sep=".")
     faces = {name: value for name, value in dataclasses.asdict(model.face_settings).items() if name != "size"}
-    return recipe | {"faces": faces, "paper": default_config().paper.to_dict()}
+    return {"family": LSCNN} | recipe | {"faces": faces, "paper": default_config().paper.to_dict()}
 
 
 def _caveats(model: Model, dataset: Dataset, seen: set[str]) -> list[str]:

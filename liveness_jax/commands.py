@@ -12,12 +12,14 @@ if TYPE_CHECKING:
     from ml_collections import ConfigDict
 
     from liveness_jax.data.dataset import Dataset
+    from liveness_jax.models.pretrained import Pretrained
 
 logger = logging.getLogger(__name__)
 
 
 def run(arguments: Namespace) -> None:
     config, overrides = _resolve_config(arguments)
+    pretrained = _load_pretrained(config)  # First, since finding the faces can take an hour.
     dataset = _load_for_training(config)
     logger.info("%s", dataset.summary())
     dataset.require_both_classes()
@@ -28,7 +30,7 @@ def run(arguments: Namespace) -> None:
 
     name = Path(arguments.config).stem
     folder = RunFolder(arguments.workdir or Path("runs", name))
-    figures = run_experiment(name, config, overrides, dataset, folder)
+    figures = run_experiment(name, config, overrides, dataset, pretrained, folder)
     print(format_metrics(figures, dataset.describe()))
     print(f"\nReport: {folder.report}\nModel:  {folder.model}")
 
@@ -81,6 +83,17 @@ def compare(arguments: Namespace) -> None:
     print(to_json(comparison) if arguments.json else format_comparison(comparison))
 
 
+def _load_pretrained(config: "ConfigDict") -> "Pretrained | None":
+    from liveness_jax.models.architecture import VGG16, VGG_LSTM
+
+    if (config.family, config.vgg_lstm.backbone) != (VGG_LSTM, VGG16):
+        return None
+
+    from liveness_jax.models.pretrained import load_vgg16
+
+    return load_vgg16(config.vgg_lstm.weights, config.vgg_lstm.features)
+
+
 def _load_for_training(config: "ConfigDict") -> "Dataset":
     from liveness_jax.config import face_settings_of
     from liveness_jax.data.sources import index_for_training, load_dataset
@@ -91,11 +104,13 @@ def _load_for_training(config: "ConfigDict") -> "Dataset":
 def _resolve_config(arguments: Namespace) -> tuple["ConfigDict", dict[str, Any]]:
     """The checked config, and the values in which it differs from its file."""
     from liveness_jax.config import load_config, validate
-    from liveness_jax.overrides import apply_overrides
+    from liveness_jax.overrides import apply_overrides, refuse_idle_overrides
     from liveness_jax.run_folder import changed_fields
 
     config = load_config(arguments.config)
     as_written = config.to_dict()
     apply_overrides(config, arguments.overrides)
     validate(config)
-    return config, {name: new for name, (_, new) in changed_fields(as_written, config.to_dict()).items()}
+    refuse_idle_overrides(config, arguments.overrides)
+    changes = changed_fields(as_written, config.to_dict())
+    return config, {name: new for name, (_, new) in changes.items() if name in arguments.overrides}

@@ -1,5 +1,6 @@
 """Shared defaults, config files and their validation."""
 
+import dataclasses
 import math
 import runpy
 from collections.abc import Callable, Sequence
@@ -10,22 +11,35 @@ from ml_collections import ConfigDict, config_dict
 
 from liveness_jax.errors import LivenessError, suggestion
 from liveness_jax.faces.settings import DETECTORS, RESAMPLINGS, FaceSettings
-from liveness_jax.models.architecture import Architecture
+from liveness_jax.models.architecture import (
+    BACKBONES,
+    BOTTLENECKS,
+    FAMILIES,
+    FEATURES,
+    LSCNN,
+    TEMPORAL_LAYERS,
+    VGG16,
+    VGG_BLOCKS,
+    Architecture,
+    SequenceArchitecture,
+)
 from liveness_jax.run_folder import flatten
 
 
 def default_config() -> ConfigDict:
-    """lsCNN as in the paper's Table I. docs/configuration.md explains each field."""
+    """Each family as in its paper. docs/configuration.md explains each field."""
     return ConfigDict(
         {
             "seed": 0,
             "max_steps": config_dict.placeholder(int),
+            "family": LSCNN,
             "local_pretraining": True,
             "data": {
                 "name": "demo",
                 "target": "",
                 "protocol": "",
                 "fold": 0,
+                "clip_frames": 0,
                 "root": "",
                 "roots": dict.fromkeys(
                     ("replay", "casia", "msu", "oulu", "nuaa_raw", "nuaa_detected", "custom"), ""
@@ -66,6 +80,22 @@ def default_config() -> ConfigDict:
             },
             "patchnets": {"steps": 5_000, "learning_rate": 1e-4},
             "lscnn": {"steps": 100_000, "learning_rate": 1e-4},
+            "vgg_lstm": {
+                "backbone": VGG16,
+                "weights": "",
+                "frozen_blocks": 0,
+                "features": "hsv_lbp",
+                "patch_size": 64,
+                "patches": 4,
+                "frames": 8,
+                "bottleneck": "softmax",
+                "temporal": "lstm",
+                "lstm_units": 100,
+                "steps": 10_000,
+                "learning_rate": 1e-4,
+                "weight_decay": 1e-6,
+                "micro_batch": config_dict.placeholder(int),
+            },
             "paper": {
                 "source": "",
                 "test_eer": config_dict.placeholder(float),
@@ -106,13 +136,16 @@ def fields(config: ConfigDict) -> dict[str, Any]:
     return flatten(config.to_dict())
 
 
-def architecture_of(config: ConfigDict) -> Architecture:
-    return Architecture(input_size=config.data.face_size, **config.model.to_dict())
+def architecture_of(config: ConfigDict) -> Architecture | SequenceArchitecture:
+    if config.family == LSCNN:
+        return Architecture(input_size=config.data.face_size, **config.model.to_dict())
+    sizes = {field.name: config.vgg_lstm[field.name] for field in dataclasses.fields(SequenceArchitecture)}
+    return SequenceArchitecture(**sizes if sizes["backbone"] == VGG16 else sizes | {"frozen_blocks": 0})
 
 
 def face_settings_of(config: ConfigDict) -> FaceSettings:
     shared = {name: value for name, value in config.faces.items() if name != "weights"}
-    return FaceSettings(size=config.data.face_size, **shared)
+    return FaceSettings(size=config.data.face_size if config.family == LSCNN else None, **shared)
 
 
 Rule = tuple[str, Callable[[Any], bool]]
@@ -133,6 +166,8 @@ _STEPS = _between(1, 10**9)
 _RULES: dict[str, Rule] = {
     "seed": _between(0, 2**32 - 1),
     "max_steps": _STEPS,
+    "family": _one_of(FAMILIES),
+    "data.clip_frames": _NOT_NEGATIVE,
     "data.face_size": _between(16, 512),
     "data.dev_subjects": _NOT_NEGATIVE,
     "data.demo_subjects": _between(4, 1000),
@@ -165,6 +200,19 @@ _RULES: dict[str, Rule] = {
     "patchnets.learning_rate": _POSITIVE,
     "lscnn.steps": _STEPS,
     "lscnn.learning_rate": _POSITIVE,
+    "vgg_lstm.backbone": _one_of(BACKBONES),
+    "vgg_lstm.frozen_blocks": _between(0, len(VGG_BLOCKS)),
+    "vgg_lstm.features": _one_of(FEATURES),
+    "vgg_lstm.patch_size": _between(16, 512),
+    "vgg_lstm.patches": _between(1, 64),
+    "vgg_lstm.frames": _between(1, 256),
+    "vgg_lstm.bottleneck": _one_of(BOTTLENECKS),
+    "vgg_lstm.temporal": _one_of(TEMPORAL_LAYERS),
+    "vgg_lstm.lstm_units": _between(1, 4096),
+    "vgg_lstm.steps": _STEPS,
+    "vgg_lstm.learning_rate": _POSITIVE,
+    "vgg_lstm.weight_decay": _FRACTION,
+    "vgg_lstm.micro_batch": _POSITIVE,
     "paper.test_eer": _FRACTION,
     "paper.test_hter": _FRACTION,
 }
@@ -180,6 +228,9 @@ def validate(config: ConfigDict) -> None:
             if not holds(value):
                 raise LivenessError(f"config.{name} is {value}, but must be {requirement}.")
     architecture = architecture_of(config)
+    if isinstance(architecture, SequenceArchitecture):
+        architecture.check()
+        return
     architecture.check("face")
     if config.local_pretraining:
         architecture.patchnet().check("patch")

@@ -1,7 +1,7 @@
 """Applies `--config.a.b=value` arguments to a config."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from ml_collections import ConfigDict
@@ -9,6 +9,8 @@ from ml_collections import ConfigDict
 from liveness_jax.config import fields
 from liveness_jax.errors import LivenessError, suggestion
 from liveness_jax.files import BOOLEANS
+from liveness_jax.models.architecture import VGG_LSTM
+from liveness_jax.run_folder import idle_fields
 
 
 def _whole_number(text: str) -> int:
@@ -46,3 +48,14 @@ def apply_overrides(config: ConfigDict, overrides: Mapping[str, str]) -> None:
             section[field] = parse(text)
         except (KeyError, ValueError) as error:
             raise LivenessError(f"--config.{name} takes {expected}, not {text!r}.") from error
+
+
+def refuse_idle_overrides(config: ConfigDict, names: Collection[str]) -> None:
+    """A setting of another model would change nothing, and the run would seem to have used it."""
+    for name in idle_fields(fields(config)):
+        if name in names:
+            backbone = f" and the {config.vgg_lstm.backbone} backbone" if config.family == VGG_LSTM else ""
+            raise LivenessError(f"--config.{name} has no effect with the {config.family} family{backbone}.")
+    data = config.data
+    if "data.clip_frames" in names and data.clip_frames and "nuaa" not in data.name + data.target:
+        raise LivenessError("--config.data.clip_frames has no effect on any data but NUAA's numbered stills.")

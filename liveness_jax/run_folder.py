@@ -18,13 +18,15 @@ from liveness_jax.files import UNFINISHED_SUFFIX, read_versioned_json, to_json, 
 FORMAT_VERSION = 1
 
 # Where data is kept does not define a run. Its fingerprint does.
-_LOCATION_FIELDS = ("data.root", "data.cache", "faces.weights")
+_LOCATION_FIELDS = ("data.root", "data.cache", "faces.weights", "vgg_lstm.weights")
 _LOCATION_SECTION = "data.roots."
 # Runs that were stored before a field existed behaved as if it had this value.
 _ADDED_FIELDS = {
+    "family": "lscnn",
     "data.target": "",
     "data.protocol": "",
     "data.fold": 0,
+    "data.clip_frames": 0,
     "faces.detector": "mtcnn",
     "faces.min_size": 40,
     "faces.eye_distance": 35.0,
@@ -34,6 +36,16 @@ _ADDED_FIELDS = {
     "training.validate_frames": 15,
     "paper.test_hter": None,
 }
+_LSCNN_ONLY: tuple[str, ...] = (
+    "local_pretraining",
+    "model.",
+    "patchnets.",
+    "lscnn.",
+    "data.face_size",
+    "faces.eye_distance",
+)
+_LSCNN_ONLY += ("faces.resampling", "training.init_std", "training.top_init_std")
+_VGG16_ONLY = ("vgg_lstm.weights", "vgg_lstm.frozen_blocks")
 _RECORDED_PACKAGES = ("jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "grain", "clu", "numpy")
 
 
@@ -44,13 +56,20 @@ def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
+def idle_fields(fields: Mapping[str, Any]) -> list[str]:
+    """Those that belong to another model than the one that `fields` choose."""
+    if fields["family"] == "lscnn":
+        return [name for name in fields if name.startswith("vgg_lstm.")]
+    others = _LSCNN_ONLY if fields["vgg_lstm.backbone"] == "vgg16" else _LSCNN_ONLY + _VGG16_ONLY
+    return [name for name in fields if name.startswith(others)]
+
+
 def defining_fields(config: Mapping[str, Any]) -> dict[str, Any]:
     """The fields that make one run differ from another, by dotted name, as JSON holds them."""
     stored = flatten(json.loads(to_json(config)))
     stored |= {name: value for name, value in _ADDED_FIELDS.items() if name not in stored}
-    return {
-        n: v for n, v in stored.items() if n not in _LOCATION_FIELDS and not n.startswith(_LOCATION_SECTION)
-    }
+    left_out = {*_LOCATION_FIELDS, *idle_fields(stored)}
+    return {n: v for n, v in stored.items() if n not in left_out and not n.startswith(_LOCATION_SECTION)}
 
 
 def changed_fields(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
@@ -137,6 +156,8 @@ class RunFolder:
             if changes := changed_fields(stored["config"], record["config"]):
                 listed = "; ".join(f"{name} was {old}, now {new}" for name, (old, new) in changes.items())
                 raise self._refusal(f"holds a run with a different config ({listed})")
+            if stored.get("pretrained") != record.get("pretrained"):
+                raise self._refusal("holds a run that started from other pretrained weights")
             if stored["data"]["fingerprint"] != record["data"]["fingerprint"]:
                 raise self._refusal("holds a run on different data (its files or lists have changed)")
         elif self.path.is_file():

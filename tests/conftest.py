@@ -11,6 +11,7 @@ from liveness_jax.faces.settings import DETECTORS
 from liveness_jax.main import main
 from tests.support import TINY_DEMO
 from tests.trees import write_casia, write_nuaa, write_replay
+from tests.vgg_weights import write_vgg_weights
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, database=None
@@ -52,6 +53,13 @@ def downloads(tmp_path_factory):
     write_replay(folder / "replay")
     write_casia(folder / "casia")
     return folder
+
+
+@pytest.fixture(scope="session")
+def vgg_weights(tmp_path_factory):
+    path = write_vgg_weights(tmp_path_factory.mktemp("vgg") / "vgg16.safetensors")
+    yield path
+    path.unlink()  # It is large, and pytest keeps the folders of past sessions.
 
 
 @pytest.fixture(scope="session", params=DETECTORS)

@@ -16,6 +16,7 @@ from liveness_jax.config import architecture_of, default_config, face_settings_o
 from liveness_jax.data.cache import CachedFaces, FaceCache
 from liveness_jax.data.sources import index_for_training, load_dataset
 from liveness_jax.evaluation.scores import Scores
+from liveness_jax.faces.boxes import Face
 from liveness_jax.faces.crop import Crops
 from liveness_jax.overrides import apply_overrides
 from liveness_jax.training.stages import plan_stages
@@ -44,6 +45,18 @@ def tiny_stages(overrides=None):
     config = default_config()
     apply_overrides(config, TINY | {"training.init_std": "0.1"} | (overrides or {}))
     return plan_stages(config, architecture_of(config), (120.0, 110.0, 100.0))
+
+
+def sequence_stage(**settings):
+    """The compact network on small patches, unless `settings` of the `vgg_lstm` section say otherwise."""
+    config = load_config("nuaa_compact_lstm")
+    config.vgg_lstm.update({"patch_size": 16, "frames": 4, "lstm_units": 8} | settings)
+    (stage,) = plan_stages(config, architecture_of(config), ())
+    return stage
+
+
+def face_with(eyes):
+    return Face(np.zeros(4), np.asarray(eyes), 1)
 
 
 def random_faces(count, size=36, channels=3, seed=0):
@@ -83,18 +96,18 @@ def index(name, /, **data):
 
 
 def all_faces(split):
-    return split.faces[np.arange(len(split.faces))]
+    return np.stack([split.faces[row] for row in range(len(split.faces))])
 
 
-def cached(folder, videos):
-    """Arrays of faces, as the cache serves them."""
+def cached(folder, videos, size=36):
+    """Each video's faces, as the cache serves them."""
     cache, entries = FaceCache(folder, []), []
     for faces in videos:
         crops = Crops(io.BytesIO(), frames_read=len(faces))
         for frame, face in enumerate(faces):
             crops.add(frame, face)
-        entries.append(cache.store(hashlib.sha256(faces.tobytes()).hexdigest(), None, crops))
-    return CachedFaces(entries, videos[0].shape[1:])
+        entries.append(cache.store(hashlib.sha256(crops.pixels.getvalue()).hexdigest(), None, crops))
+    return CachedFaces([[entry] for entry in entries], size, 3)
 
 
 def subjects(samples):

@@ -47,6 +47,13 @@ def test_replay_protocols(downloads, protocol, train, test, devices):
     assert not found.warnings
 
 
+def test_replays_30_20_protocol_trains_on_train_and_devel(downloads):
+    found = index("replay_vgg_lstm", root=downloads / "replay", dev_subjects=0)
+    assert tally(found) == {"train": (120, 600), "test": (80, 400)}
+    assert subjects(found.splits["test"]) == set(map(str, REPLAY_CLIENTS["test"]))
+    assert not found.warnings
+
+
 def test_replay_keeps_fixed_and_hand_apart_and_leaves_out_enrolment(downloads):
     found = index("replay", root=downloads / "replay")
     assert (len({s.name for s in found.samples}), len({s.path.name for s in found.samples})) == (1200, 700)

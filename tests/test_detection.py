@@ -15,7 +15,7 @@ from liveness_jax.faces.mtcnn_networks import load_networks
 from liveness_jax.faces.settings import FaceSettings
 from liveness_jax.faces.tracking import Tracker, search
 from tests.scenes import PORTRAIT_EYES, drawn, frame, portrait
-from tests.support import random_faces, run_python
+from tests.support import face_with, random_faces, run_python
 
 
 def test_the_networks_compute_what_the_mtcnn_packages_do():
@@ -128,7 +128,7 @@ def test_a_video_gives_the_crops_of_one_person(mtcnn, scenes, kept):
     frames = [frame(*people, size=(480, 240)) for count, people in scenes for _ in range(count)]
     crops = extract_faces(frames, mtcnn, FaceSettings(resampling="area"))
     assert (crops.frames, crops.frames_read) == (kept, len(frames))
-    expected = crop_face(frame(MAIN), 20 + 200 * PORTRAIT_EYES, FaceSettings(resampling="area"))
+    expected = crop_face(frame(MAIN), face_with(20 + 200 * PORTRAIT_EYES), FaceSettings(resampling="area"))
     for face in np.frombuffer(crops.pixels.getvalue(), np.uint8).reshape(-1, 96, 96, 3):
         assert np.corrcoef(face.ravel(), expected.ravel())[0, 1] > 0.75
 
@@ -146,7 +146,7 @@ def test_the_crop_puts_the_eyes_at_their_distance_and_does_not_rotate(settings, 
     image, eyes = np.zeros((400, 400, 3), np.uint8), np.array([[160, 150], [240, 180]])
     for channel, eye in enumerate(eyes):
         cv2.circle(image, eye.tolist(), 4, (255 * np.eye(3)[channel]).tolist(), -1)
-    crop = crop_face(image, eyes, FaceSettings(**settings))
+    crop = crop_face(image, face_with(eyes), FaceSettings(**settings))
     left, right = (np.argwhere(crop[..., channel] > 127).mean(0)[::-1] for channel in range(2))
     np.testing.assert_allclose(right - left, distance * np.array([8, 3]) / 73**0.5, atol=1)
     np.testing.assert_allclose(
@@ -159,4 +159,6 @@ def test_past_any_edge_the_last_pixels_repeat(x, y, half_distance, resampling):
     image, settings = random_faces(1, 100)[0, :80], FaceSettings(resampling=resampling)
     eyes = np.array([[x - half_distance, y], [x + half_distance, y]]) + 0.13
     padded = np.pad(image, ((200, 200), (200, 200), (0, 0)), "edge")
-    np.testing.assert_array_equal(crop_face(image, eyes, settings), crop_face(padded, eyes + 200, settings))
+    np.testing.assert_array_equal(
+        crop_face(image, face_with(eyes), settings), crop_face(padded, face_with(eyes + 200), settings)
+    )

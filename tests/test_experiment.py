@@ -12,7 +12,7 @@ from liveness_jax.evaluation.report import worst_mistakes
 from liveness_jax.evaluation.scores import Scores, read_scores
 from liveness_jax.faces.settings import FaceSettings
 from liveness_jax.inference.model_folder import load_model
-from liveness_jax.models.lscnn import liveness_score
+from liveness_jax.models.contract import liveness_score
 from tests.support import TINY, Page, all_faces, load, read_json
 
 

@@ -5,7 +5,8 @@ import pytest
 
 from liveness_jax.config import architecture_of, default_config, load_config
 from liveness_jax.models import block
-from liveness_jax.models.lscnn import LsCNN, PatchNet, PatchNets, liveness_score, split_patches
+from liveness_jax.models.contract import liveness_score
+from liveness_jax.models.lscnn import LsCNN, PatchNet, PatchNets, split_patches
 from tests.support import random_faces
 
 FULL, NUAA = architecture_of(default_config()), architecture_of(load_config("nuaa"))
@@ -36,13 +37,13 @@ FULL, NUAA = architecture_of(default_config()), architecture_of(load_config("nua
 )
 def test_every_shape_is_the_papers(monkeypatch, module, kernel, layers, dense):
     """A layer is: input maps, output maps, side after convolution, side after pooling."""
-    pooled, max_pool = [], block._max_pool
+    pooled, max_pool = [], block.max_pool
 
     def watched_pool(maps):
         pooled.append((maps.shape[1:], max_pool(maps).shape[1:]))
         return max_pool(maps)
 
-    monkeypatch.setattr(block, "_max_pool", watched_pool)
+    monkeypatch.setattr(block, "max_pool", watched_pool)
     faces = random_faces(2, module.architecture.input_size, len(module.pixel_mean))
     logits, variables = jax.eval_shape(module.init_with_output, jax.random.key(0), faces)
 

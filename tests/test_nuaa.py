@@ -9,7 +9,7 @@ from liveness_jax.errors import LivenessError
 from liveness_jax.faces.crop import crop_face
 from liveness_jax.faces.images import read_image
 from liveness_jax.faces.settings import FaceSettings
-from tests.support import all_faces, index, load, subjects
+from tests.support import all_faces, face_with, index, load, subjects
 from tests.trees import tally, write_nuaa_lists
 
 LISTING = "client_train_normalized.txt"
@@ -131,9 +131,37 @@ def test_raw_nuaa_is_searched_and_detected_nuaa_uses_its_listed_eyes(tmp_path):
     sample = detected.splits["test"].samples[0]
     assert sample.name.startswith("ClientFace/")
     expected = crop_face(
-        read_image(sample.path, 3), np.array([[66.99, 58.87], [138.04, 54.81]]), FaceSettings()
+        read_image(sample.path, 3), face_with([[66.99, 58.87], [138.04, 54.81]]), FaceSettings()
     )
     np.testing.assert_array_equal(all_faces(detected.splits["test"])[0], expected)
+
+
+def test_numbered_frames_form_clips_in_the_order_of_their_numbers(tmp_path):
+    root = write_nuaa_lists(tmp_path / "raw", official=True)
+    listing = root / "client_test_raw.txt"
+    listing.write_text("\n".join(sorted(listing.read_text().split())))  # Puts frame 10 before frame 2.
+    stills, clips = (index(name, root=root) for name in ("nuaa_raw", "nuaa_vgg_lstm"))
+    assert not clips.warnings
+    for split, samples in clips.splits.items():
+        files = [file for clip in samples for file in clip.stills]
+        assert (len(files), set(files)) == (len(stills.splits[split]), set(stills.splits[split]))
+    for clip in clips.samples:
+        assert {(f.path.parent, f.is_live) for f in clip.stills} == {(clip.path.parent, clip.is_live)}
+    second = clips.splits["test"][1]
+    assert second.name == "ClientRaw/0004/0004_00_00_03_8-15"
+    assert [f.path.stem.split("_")[-1] for f in second.stills] == list(map(str, range(8, 16)))
+
+
+@pytest.mark.parametrize("fold", [1, 2])
+def test_the_sessions_protocol_never_touches_the_test_set(nuaa_root, fold):
+    for listing in nuaa_root.glob("*_train_*.txt"):
+        listing.write_text(listing.read_text().replace("_01_3.bmp", "_02_3.bmp"))
+    found = index("nuaa", root=nuaa_root, protocol="sessions", fold=fold)
+    sessions = {
+        split: {int(s.name.split("_")[3]) for s in samples} for split, samples in found.splits.items()
+    }
+    assert sessions == {"train": {3 - fold}, "test": {fold}}
+    assert f"session {fold} held out" in found.title
 
 
 def test_the_fingerprint_of_normalized_nuaa_is_that_of_stored_runs(nuaa_root):

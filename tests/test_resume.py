@@ -101,6 +101,7 @@ def test_a_run_and_a_model_from_before_the_face_settings_still_open(cli, nuaa_ro
     del config["faces"], config["paper"]["test_hter"], record["data"]["caveats"], record["data"]["no_face"]
     del config["training"]["augment"], config["training"]["validate_frames"]
     del config["data"]["target"], config["data"]["protocol"], config["data"]["fold"], config["data"]["roots"]
+    del config["family"], config["vgg_lstm"], config["data"]["clip_frames"], record["pretrained"]
     (folder / "config.json").write_text(json.dumps(record))
     assert cli("compare", folder).status == 0
     assert "resuming from step 4" in cli(*words).err
@@ -108,7 +109,7 @@ def test_a_run_and_a_model_from_before_the_face_settings_still_open(cli, nuaa_ro
     assert "training.augment was False" in cli(*words, "--config.training.augment=true").err
 
     description = read_json(folder / "model/model.json")
-    del description["preprocessing"]["faces"]
+    del description["preprocessing"]["faces"], description["provenance"]["config"]["family"]
     (folder / "model/model.json").write_text(json.dumps(description))
     (folder / "model/seen_files.txt").unlink()
     assert cli("evaluate", folder, *words[:3], "--workdir", tmp_path / "again").status == 0

@@ -48,7 +48,7 @@ def test_each_channel_group_computes_its_patchnets_feature_maps(surgery, train):
         _, kept = Trunk(architecture, 1).apply(trunk, patch, train, capture_intermediates=True, mutable=True)
         return [kept["intermediates"][layer]["__call__"][0] for layer in ("conv1", "conv2")]
 
-    for net, patch in enumerate(split_patches(BATCH.faces, architecture.grid) / 128 - 1):
+    for net, patch in enumerate(split_patches(BATCH.inputs, architecture.grid) / 128 - 1):
         own = {name: jax.tree.map(lambda a, n=net: a[n], tree["stack"]) for name, tree in stacked.items()}
         expected = feature_maps(architecture.patchnet(), own, patch)
         groups = [

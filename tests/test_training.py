@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from liveness_jax.data.dataset import Split
+from liveness_jax.data.feeds import FaceFeed
 from liveness_jax.data.index import Sample
 from liveness_jax.errors import LivenessError
 from liveness_jax.models.lscnn import PatchNet, split_patches
@@ -61,7 +62,7 @@ def test_one_stacked_step_equals_nine_separate_ones():
         return jax.tree.map(lambda leaf: leaf[net], tree["stack"])
 
     losses = []
-    for net, patches in enumerate(split_patches(batch.faces, 3)):
+    for net, patches in enumerate(split_patches(batch.inputs, 3)):
         start = initial_state(single_stage, {k: member(tree, net) for k, tree in before.variables.items()})
         alone, own_loss = single_step(start, Batch(patches, batch.is_live))
         losses.append(own_loss)
@@ -76,8 +77,8 @@ def test_one_stacked_step_equals_nine_separate_ones():
 def test_each_epoch_holds_every_face_once_in_a_new_order(noise_split):
     split = noise_split(4, frames=3)
     row_of = {face.tobytes(): row for row, face in enumerate(all_faces(split))}
-    batches = list(itertools.islice(training_batches(split, 8, seed=1, augment=False), 3))
-    rows = [row_of[face.tobytes()] for batch in batches for face in batch.faces]
+    batches = list(itertools.islice(training_batches(split, FaceFeed(), 8, seed=1, augment=False), 3))
+    rows = [row_of[face.tobytes()] for batch in batches for face in batch.inputs]
     assert sorted(rows[:12]) == sorted(rows[12:]) == list(range(12))
     assert rows[:12] != rows[12:]
     labels = np.concatenate([batch.is_live for batch in batches])
@@ -86,21 +87,14 @@ def test_each_epoch_holds_every_face_once_in_a_new_order(noise_split):
 
 def test_an_augmented_epoch_holds_19_versions_of_each_face_and_resumes_exactly(noise_split):
     split = noise_split(2)
-    batches, resumed = (training_batches(split, 19, seed=1, augment=True) for _ in range(2))
+    batches, resumed = (training_batches(split, FaceFeed(), 19, seed=1, augment=True) for _ in range(2))
     epoch = [next(batches), next(batches)]
     faces, is_live = (np.concatenate(column) for column in zip(*epoch, strict=True))
     # Of the nine blurred versions only three differ.
     assert (is_live.sum(), len(np.unique(faces[is_live], axis=0))) == (19, 13)
     assert (faces[is_live] == all_faces(split)[0]).all((1, 2, 3)).sum() == 1
     resumed.set_state(batches.get_state())
-    np.testing.assert_array_equal(next(batches).faces, next(resumed).faces)
-
-
-def test_validation_takes_evenly_spaced_frames(tmp_path):
-    split = Split([], cached(tmp_path, [random_faces(10), random_faces(2), random_faces(1)]), {})
-    rows, counts = split.spread_faces(3)
-    assert (rows.tolist(), counts.tolist()) == ([1, 5, 8, 10, 11, 12], [3, 2, 1])
-    assert split.spread_faces(0)[0].tolist() == list(range(13))
+    np.testing.assert_array_equal(next(batches).inputs, next(resumed).inputs)
 
 
 def test_scores_do_not_depend_on_batching_and_are_never_infinite(noise_split):
@@ -110,11 +104,13 @@ def test_scores_do_not_depend_on_batching_and_are_never_infinite(noise_split):
         noise_split(7, frames=3).faces,
         local_placement(16),
     )
-    padded, whole = (score_faces(stage.module, variables, faces, size, placement) for size in (16, 21))
+    padded, whole = (
+        score_faces(stage.module, stage.feed, variables, faces, size, placement).faces for size in (16, 21)
+    )
     np.testing.assert_allclose(padded, whole, atol=1e-5)
 
     variables["params"]["head"]["logits"]["bias"] = np.float32([0, np.inf])
-    assert np.isnan(score_faces(stage.module, variables, faces, 16, placement)).all()
+    assert np.isnan(score_faces(stage.module, stage.feed, variables, faces, 16, placement).faces).all()
 
 
 def test_each_stacked_net_keeps_its_own_best_step():

@@ -17,10 +17,11 @@ from typing import IO, Any
 
 import numpy as np
 import platformdirs
-from jaxtyping import Int, UInt8
+from jaxtyping import Int
 
 from liveness_jax.errors import LivenessError
 from liveness_jax.faces.crop import Crops
+from liveness_jax.faces.images import Image
 from liveness_jax.files import open_atomically, write_atomically
 
 # Raise it with any change to the entries or to the crops in them.
@@ -36,7 +37,7 @@ def cache_folder(given: str) -> Path:
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class Entry:
-    """The faces of one presentation."""
+    """The faces of one file."""
 
     path: Path
     source_digest: str
@@ -44,6 +45,7 @@ class Entry:
     count: int
     frames_read: int
     channel_sums: tuple[float, ...]
+    sides: tuple[int, ...]  # Needed only where crops have no fixed size.
 
     def frame_numbers(self) -> list[int]:
         with _reading(self.path) as file:
@@ -97,7 +99,7 @@ class FaceCache:
 
     def store(self, source_digest: str, recipe: object, crops: Crops) -> Entry:
         path = self._path("crops", [source_digest, recipe])
-        header = {name: getattr(crops, name) for name in ("frames", "frames_read", "channel_sums")}
+        header = {name: getattr(crops, name) for name in ("frames", "sides", "frames_read", "channel_sums")}
         with crops.pixels, open_atomically(path, shared=True) as file:
             offset = file.write(json.dumps(header | {"bytes": crops.pixels.tell()}).encode() + b"\n")
             crops.pixels.seek(0)
@@ -115,34 +117,50 @@ class FaceCache:
 
 
 def _entry(path: Path, source_digest: str, offset: int, header: dict[str, Any]) -> Entry:
-    sums = tuple(header["channel_sums"])
-    return Entry(path, source_digest, offset, len(header["frames"]), header["frames_read"], sums)
+    sums, sides = tuple(header["channel_sums"]), tuple(header.get("sides", ()))
+    return Entry(path, source_digest, offset, len(header["frames"]), header["frames_read"], sums, sides)
 
 
 class CachedFaces:
-    """The faces of some entries, numbered end to end and read on demand."""
+    """The faces of some presentations, numbered end to end and read on demand."""
 
-    def __init__(self, entries: Sequence[Entry], shape: tuple[int, int, int]) -> None:
-        self.entries, self.shape = entries, shape
-        self.counts = np.array([entry.count for entry in entries], int)
-        self.starts = np.cumsum(self.counts) - self.counts
+    def __init__(self, presentations: Sequence[Sequence[Entry]], size: int | None, channels: int) -> None:
+        """Each presentation has an entry for each of its files. With no `size`, each face has its own."""
+        self.presentations, self.channels = presentations, channels
+        self.entries = [entry for entries in presentations for entry in entries]
+        self.counts = np.array([sum(entry.count for entry in entries) for entries in presentations], int)
+        self.starts = _starts(self.counts)
+        self.sides = np.array(
+            [side for e in self.entries for side in ([size] * e.count if size else e.sides)], int
+        )
+        self._entry_starts = _starts(np.array([entry.count for entry in self.entries], int))
+        self._byte_starts = _starts(self.sides**2 * channels)
 
     def __len__(self) -> int:
-        return int(self.counts.sum())
+        return len(self.sides)
 
     def owners(self, rows: Int[np.ndarray, "rows"]) -> Int[np.ndarray, "rows"]:
-        """The entry that each face is from."""
+        """The presentation that each face is from."""
         return np.searchsorted(self.starts, rows, "right") - 1
 
-    def __getitem__(self, rows: Int[np.ndarray, "rows"]) -> UInt8[np.ndarray, "rows size size channels"]:
+    def frame_numbers(self, presentation: int) -> Iterator[int]:
+        before = 0
+        for entry in self.presentations[presentation]:
+            yield from (before + frame for frame in entry.frame_numbers())
+            before += entry.frames_read
+
+    def __getitem__(self, row: int) -> Image:
+        owner, side = int(self._entry_starts.searchsorted(row, "right")) - 1, int(self.sides[row])
+        entry = self.entries[owner]
         # Read and not mapped: mapped pages would count as our memory, and each file would stay open.
-        faces = np.empty((len(rows), *self.shape), np.uint8)
-        for face, row, owner in zip(faces, rows.tolist(), self.owners(rows).tolist(), strict=True):
-            entry = self.entries[owner]
-            with _reading(entry.path) as file:
-                file.seek(entry.offset + (row - int(self.starts[owner])) * face.size)
-                face[:] = np.frombuffer(file.read(face.size), np.uint8).reshape(self.shape)
-        return faces
+        with _reading(entry.path) as file:
+            file.seek(entry.offset + self._byte_starts[row] - self._byte_starts[self._entry_starts[owner]])
+            pixels = np.frombuffer(file.read(side * side * self.channels), np.uint8)
+            return pixels.reshape(side, side, self.channels)
+
+
+def _starts(lengths: Int[np.ndarray, "parts"]) -> Int[np.ndarray, "parts"]:
+    return np.cumsum(lengths) - lengths
 
 
 @contextlib.contextmanager

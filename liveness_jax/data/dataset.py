@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Int
+from jaxtyping import Bool
 from tabulate import tabulate
 
 from liveness_jax.data.cache import CachedFaces
@@ -27,7 +27,7 @@ class Failure(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Split:
-    """The entries of `faces` line up with `samples`. `failed` samples have no face, and are never scored."""
+    """The presentations of `faces` line up with `samples`. `failed` samples have no face, and no score."""
 
     samples: Sequence[Sample]
     faces: CachedFaces
@@ -40,15 +40,6 @@ class Split:
     @property
     def is_live(self) -> Bool[np.ndarray, "samples"]:
         return np.array([sample.is_live for sample in self.samples], bool)
-
-    def spread_faces(self, most: int) -> tuple[Int[np.ndarray, "faces"], Int[np.ndarray, "samples"]]:
-        """Rows of up to `most` evenly spaced faces of each sample (0 for all), and how many each gives."""
-        counts = np.minimum(self.faces.counts, most) if most else self.faces.counts
-        rows = [
-            start + (2 * np.arange(taken) + 1) * count // (2 * taken)
-            for start, count, taken in zip(self.faces.starts, self.faces.counts, counts, strict=True)
-        ]
-        return np.concatenate(rows), counts
 
     def counts(self) -> dict[str, int]:
         listed, failures = self.listed, self.failed.values()
@@ -93,9 +84,8 @@ class Dataset:
     def pixel_mean(self) -> tuple[float, ...]:
         """Of each channel, over the training faces alone."""
         faces = self.splits["train"].faces
-        height, width, channels = faces.shape
-        sums = np.sum([entry.channel_sums[:channels] for entry in faces.entries], 0)
-        return tuple((sums / (len(faces) * height * width)).tolist())
+        sums = np.sum([entry.channel_sums[: faces.channels] for entry in faces.entries], 0)
+        return tuple((sums / np.sum(faces.sides**2)).tolist())
 
     @functools.cached_property
     def fingerprint(self) -> str:
@@ -104,11 +94,12 @@ class Dataset:
         for name, split in self.splits.items():
             for sample in split.listed:
                 digest.update(f"{name}\0{sample.name}\0{sample.subject}\0{sample.attack_type}\n".encode())
-            for row, (sample, entry) in enumerate(zip(split.samples, split.faces.entries, strict=True)):
+            files = (file for sample in split.samples for file in sample.files)
+            for row, (file, entry) in enumerate(zip(files, split.faces.entries, strict=True)):
                 if self.index.crop == EYE_CROP:  # Not the crops: another CPU may round them otherwise.
-                    digest.update(f"{entry.source_digest}\0{entry.count}\0{sample.eyes}\n".encode())
+                    digest.update(f"{entry.source_digest}\0{entry.count}\0{file.eyes}\n".encode())
                 else:
-                    digest.update(split.faces[np.array([row])].data)
+                    digest.update(split.faces[row].data)
         return digest.hexdigest()
 
     def describe(self) -> dict[str, Any]:

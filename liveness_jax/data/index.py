@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from liveness_jax.faces.settings import EYE_CROP
+from liveness_jax.faces.settings import EYE_CROP, FaceSettings
 
 SPLITS = ("train", "dev", "test")
 UNSPLIT = "unsplit"
@@ -13,7 +13,7 @@ UNSPLIT = "unsplit"
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class Sample:
-    """One presentation to the camera: a still or a video."""
+    """One presentation to the camera: a still, a video, or a clip of stills."""
 
     name: str  # The whole path below the data set's folder: base names repeat.
     path: Path
@@ -21,10 +21,15 @@ class Sample:
     attack_type: str  # Empty for a live face.
     eyes: tuple[float, ...] = ()  # x and y of each, for a still that is cropped too tightly to search.
     may_be_upside_down: bool = False
+    stills: tuple["Sample", ...] = ()  # A clip's frames in order. Its `path` is the first one's.
 
     @property
     def is_live(self) -> bool:
         return not self.attack_type
+
+    @property
+    def files(self) -> tuple["Sample", ...]:
+        return self.stills or (self,)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,6 +54,10 @@ class Index:
     def warnings(self) -> list[str]:
         found = [shortfall for split in self.splits for shortfall in self.shortfalls.get(split, ())]
         return [f"Not the complete official copy: {shortfall}." for shortfall in found]
+
+    def crop_with(self, settings: FaceSettings) -> str:
+        """The kind of crop that a model gets from these files."""
+        return settings.crop if self.crop == EYE_CROP else self.crop
 
     def only(self, *splits: str) -> "Index":
         return dataclasses.replace(self, splits={n: s for n, s in self.splits.items() if n in splits})

@@ -15,7 +15,7 @@ from liveness_jax.data.cache import CachedFaces, Entry, FaceCache
 from liveness_jax.data.dataset import NO_FACE, UNREADABLE, Dataset, Failure, Split
 from liveness_jax.data.index import Index, Sample
 from liveness_jax.errors import LivenessError
-from liveness_jax.faces.boxes import Detector
+from liveness_jax.faces.boxes import Detector, Face
 from liveness_jax.faces.crop import Crops, crop_face
 from liveness_jax.faces.extraction import extract_faces, is_upside_down, open_detector, turned_over
 from liveness_jax.faces.images import read_image
@@ -35,7 +35,13 @@ def read_digests(samples: Sequence[Sample], cache: FaceCache) -> tuple[dict[Path
 def prepare_faces(
     index: Index, settings: FaceSettings, cache: FaceCache, weights_folder: str = ""
 ) -> Dataset:
-    digests, unreadable = read_digests(index.samples, cache)
+    if index.crop != EYE_CROP and not settings.size:
+        raise LivenessError(
+            f"{index.title} comes cropped and resized, but patches are cut from colour frames at their own "
+            "resolution. Use the raw release."
+        )
+    files = [file for sample in index.samples for file in sample.files]
+    digests, unreadable = read_digests(files, cache)
 
     def recipe(sample: Sample) -> list[object]:
         particulars = [is_video(sample.path), sample.eyes, sample.may_be_upside_down]
@@ -44,8 +50,8 @@ def prepare_faces(
     def find(sample: Sample) -> Entry | None:
         return cache.find(digests[sample.path], recipe(sample))
 
-    entries = {s.path: entry for s in index.samples if s.path in digests and (entry := find(s))}
-    if missing := [s for s in index.samples if s.path in digests and s.path not in entries]:
+    entries = {s.path: entry for s in files if s.path in digests and (entry := find(s))}
+    if missing := [s for s in files if s.path in digests and s.path not in entries]:
         detector = None
         if index.crop == EYE_CROP:
             detector = open_detector(
@@ -65,7 +71,7 @@ def prepare_faces(
         extracted, damaged = _for_each(missing, extract, "Extracting faces")
         entries, unreadable = entries | extracted, unreadable | damaged
 
-    shape = (settings.size, settings.size, index.channels)
+    shape = (settings.size, index.channels)
     splits = {name: _split(samples, entries, unreadable, shape) for name, samples in index.splits.items()}
     return Dataset(index, settings, splits)
 
@@ -93,7 +99,9 @@ def _for_each(
 def _extract(sample: Sample, detector: Detector, settings: FaceSettings, cache: FaceCache) -> Crops:
     frames = read_frames(sample.path)
     if sample.eyes:
-        return Crops.of_still(crop_face(next(frames), np.reshape(sample.eyes, (2, 2)), settings))
+        image = next(frames)
+        whole = Face(np.array([0, 0, image.shape[1], image.shape[0]]), np.reshape(sample.eyes, (2, 2)), 1)
+        return Crops.of_still(crop_face(image, whole, settings))
     if sample.may_be_upside_down:
         # Judged by the picture, so that a clip is turned once whether or not it has a rotation tag.
         first = list(itertools.islice(frames, _FRAMES_TO_FIND_UP))
@@ -103,7 +111,7 @@ def _extract(sample: Sample, detector: Detector, settings: FaceSettings, cache: 
     return extract_faces(frames, detector, settings, cache.open_scratch)
 
 
-def _read_ready_crop(path: Path, size: int, channels: int) -> Crops:
+def _read_ready_crop(path: Path, size: int | None, channels: int) -> Crops:
     crop = read_image(path, channels)
     height, width, _ = crop.shape
     if (height, width) != (size, size):
@@ -115,13 +123,18 @@ def _split(
     samples: Sequence[Sample],
     entries: dict[Path, Entry],
     unreadable: dict[Path, str],
-    shape: tuple[int, int, int],
+    shape: tuple[int | None, int],
 ) -> Split:
-    usable = [sample for sample in samples if sample.path in entries and entries[sample.path].count]
-    failed = {}
+    usable, failed = [], {}
     for sample in samples:
-        if sample.path in unreadable:
-            failed[sample] = Failure(UNREADABLE, unreadable[sample.path])
-        elif not (entry := entries[sample.path]).count:
-            failed[sample] = Failure(NO_FACE, str(sample.path), entry.frames_read)
-    return Split(usable, CachedFaces([entries[sample.path] for sample in usable], shape), failed)
+        paths = [file.path for file in sample.files]
+        if causes := [unreadable[path] for path in paths if path in unreadable]:
+            failed[sample] = Failure(UNREADABLE, " ".join(causes))
+        elif not any(entries[path].count for path in paths):
+            frames_read = sum(entries[path].frames_read for path in paths)
+            last = f" to {paths[-1].name}" if len(paths) > 1 else ""
+            failed[sample] = Failure(NO_FACE, f"{sample.path}{last}", frames_read)
+        else:
+            usable.append(sample)
+    presentations = [[entries[file.path] for file in sample.files] for sample in usable]
+    return Split(usable, CachedFaces(presentations, *shape), failed)

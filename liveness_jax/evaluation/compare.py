@@ -55,8 +55,8 @@ def _read_run(folder: RunFolder) -> tuple[str, str, dict[str, Any]]:
             "marks": [mark for mark, applies in marks.items() if applies],
             "test": {name: metrics["test"][name] for name in FIGURES},
         }
-        trained_on = record["model"]["data"] if "model" in record else None
-        return to_json([sorted(recipe.items()), trained_on]), record["data"]["fingerprint"], run
+        origin = record["model"]["data"] if "model" in record else record.get("pretrained")
+        return to_json([sorted(recipe.items()), origin]), record["data"]["fingerprint"], run
     except (KeyError, TypeError) as error:
         raise LivenessError(
             f"{folder.path}: its config.json or metrics.json is damaged ({error})."

@@ -2,6 +2,7 @@
 
 import numpy as np
 from jaxtyping import Float64, Int
+from scipy import special
 
 
 def majority_vote(
@@ -15,3 +16,13 @@ def majority_vote(
     videos = np.broadcast_to(np.repeat(np.arange(len(counts)), counts), votes.shape)
     middles = np.cumsum(counts) - counts + (counts - 1) // 2
     return np.take_along_axis(scores, np.lexsort((votes, videos))[..., middles], -1)
+
+
+def mean_probability(
+    scores: Float64[np.ndarray, "*nets faces"], counts: Int[np.ndarray, "videos"]
+) -> Float64[np.ndarray, "*nets videos"]:
+    """The log-odds of the frames' mean probability of live. One NaN makes the video's score NaN."""
+    starts = np.cumsum(counts) - counts
+    with np.errstate(invalid="ignore"):
+        live, attack = (np.logaddexp.reduceat(special.log_expit(s), starts, -1) for s in (scores, -scores))
+    return live - attack

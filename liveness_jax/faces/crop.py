@@ -1,4 +1,4 @@
-"""The eye-based crop: scale and shift, with no rotation."""
+"""The crops of a face: its box as it is, or scaled and shifted by its eyes, with no rotation."""
 
 import dataclasses
 import io
@@ -7,8 +7,8 @@ from typing import IO
 
 import cv2
 import numpy as np
-from jaxtyping import Float
 
+from liveness_jax.faces.boxes import Face
 from liveness_jax.faces.images import Image
 from liveness_jax.faces.settings import PAPER_CROP_SIZE, FaceSettings
 
@@ -22,12 +22,14 @@ class Crops:
 
     pixels: IO[bytes]
     frames: list[int] = dataclasses.field(default_factory=list)
+    sides: list[int] = dataclasses.field(default_factory=list)
     channel_sums: list[float] = dataclasses.field(default_factory=lambda: [0, 0, 0])
     frames_read: int = 0
 
     def add(self, frame: int, crop: Image) -> None:
         self.pixels.write(crop.tobytes())
         self.frames.append(frame)
+        self.sides.append(len(crop))
         self.channel_sums = [a + b for a, b in zip(self.channel_sums, cv2.sumElems(crop), strict=False)]
 
     @classmethod
@@ -37,8 +39,12 @@ class Crops:
         return crops
 
 
-def crop_face(image: Image, eyes: Float[np.ndarray, "2 2"], settings: FaceSettings) -> Image:
-    (x1, y1), (x2, y2) = eyes.tolist()
+def crop_face(image: Image, face: Face, settings: FaceSettings) -> Image:
+    if not settings.size:
+        side = max(1, round(face.size * (1 + 2 * settings.margin)))
+        left, top = np.round(face.centre - side / 2).astype(int).tolist()
+        return window(image, left, top, side)
+    (x1, y1), (x2, y2) = face.landmarks[:2].tolist()
     distance = math.hypot(x2 - x1, y2 - y1)
     side = max(1, round(distance * PAPER_CROP_SIZE / settings.eye_distance * (1 + 2 * settings.margin)))
     left = round((x1 + x2 - side + 1) / 2)

@@ -35,7 +35,7 @@ def extract_faces(
     try:
         for image in frames:
             for track in tracker.update(image):
-                crops[track].add(frames_read, crop_face(image, track.face.landmarks[:2], settings))
+                crops[track].add(frames_read, crop_face(image, track.face, settings))
             frames_read += 1
         presented = dataclasses.replace(crops[tracker.presented], frames_read=frames_read)
         del crops[tracker.presented]

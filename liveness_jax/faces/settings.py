@@ -5,14 +5,18 @@ import dataclasses
 DETECTORS = ("mtcnn", "haar")
 RESAMPLINGS = ("nearest", "area")
 PAPER_CROP_SIZE = 96
-EYE_CROP = "eyes"
+EYE_CROP, BOX_CROP = "eyes", "box"
 
 
 @dataclasses.dataclass(frozen=True)
 class FaceSettings:
-    size: int = PAPER_CROP_SIZE
+    size: int | None = PAPER_CROP_SIZE  # None takes the detector's box, at the frame's own resolution.
     detector: str = "mtcnn"
     min_size: int = 40
     eye_distance: float = 35.0  # In a crop of the paper's size, so that `size` does not change the view.
     margin: float = 0.0
     resampling: str = "nearest"
+
+    @property
+    def crop(self) -> str:
+        return EYE_CROP if self.size else BOX_CROP

@@ -1,1 +1,1 @@
-"""The networks, as pure Flax modules, and the surgery between them."""
+"""The networks, as pure Flax modules, and where their first weights come from."""

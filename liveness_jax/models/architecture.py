@@ -1,4 +1,4 @@
-"""The sizes that define an lsCNN and its PatchNets. Needs no JAX, so configs are checked at once."""
+"""The sizes that define each family's networks. Needs no JAX, so configs are checked at once."""
 
 import dataclasses
 import itertools
@@ -7,6 +7,13 @@ import math
 from liveness_jax.errors import LivenessError
 
 MAX_WEIGHTS = 200_000_000
+MAX_CLIP_PIXELS, _PASS_PIXELS = 2**24, 2**17
+LSCNN, VGG_LSTM = FAMILIES = ("lscnn", "vgg_lstm")
+VGG16, COMPACT = BACKBONES = ("vgg16", "compact")
+FEATURES = ("hsv_lbp", "hsv", "lbp", "rgb")
+BOTTLENECKS = ("softmax", "linear")
+TEMPORAL_LAYERS = ("lstm", "mean")
+VGG_BLOCKS = ((64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512, 512))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,3 +66,40 @@ class Architecture:
                 f"The network would have {weights:,} weights, and the limit is {MAX_WEIGHTS:,}. "
                 "Use smaller model.widths or model.hidden."
             )
+
+
+@dataclasses.dataclass(frozen=True)
+class SequenceArchitecture:
+    """A backbone on each patch of some frames, and a head over their sequence."""
+
+    backbone: str
+    frozen_blocks: int
+    features: str
+    patch_size: int
+    patches: int
+    frames: int
+    bottleneck: str
+    temporal: str
+    lstm_units: int
+
+    def check(self) -> None:
+        smallest = 2 ** len(VGG_BLOCKS)
+        if self.backbone == VGG16 and self.patch_size < smallest:
+            raise LivenessError(
+                f"Impossible shape: VGG-16 halves a patch {len(VGG_BLOCKS)} times, so vgg_lstm.patch_size "
+                f"must be at least {smallest}, not {self.patch_size}."
+            )
+        if self.clip_pixels > MAX_CLIP_PIXELS:
+            raise LivenessError(
+                f"A clip would have {self.clip_pixels:,} pixels, and the limit is {MAX_CLIP_PIXELS:,}. "
+                "Use a smaller vgg_lstm.patch_size, or fewer vgg_lstm.patches or vgg_lstm.frames."
+            )
+
+    @property
+    def clip_pixels(self) -> int:
+        return self.frames * self.patches * self.patch_size**2
+
+    @property
+    def clips_per_pass(self) -> int:
+        """How many go through the backbone together, so that its maps stay small. More are slower on CPU."""
+        return max(1, _PASS_PIXELS // self.clip_pixels)

@@ -1,7 +1,5 @@
 """lsCNN and its PatchNets (Souza, Papa and Marana, 2018): one definition at two sizes."""
 
-from typing import Any
-
 import jax.numpy as jnp
 from flax import linen as nn
 from jaxtyping import Array, Float, UInt8
@@ -10,9 +8,6 @@ from liveness_jax.models.architecture import Architecture
 from liveness_jax.models.block import conv_block
 from liveness_jax.models.norm import BatchNorm
 
-Variables = dict[str, Any]
-
-ATTACK, LIVE = 0, 1
 PIXEL_SCALE = 128
 
 
@@ -66,12 +61,19 @@ class Head(nn.Module):
         return nn.Dense(2, kernel_init=init, name="logits")(units)
 
 
-class LsCNN(nn.Module):
-    """From the bytes of a face crop to the logits of attack and live."""
-
+class _FaceModel(nn.Module):
     architecture: Architecture
     pixel_mean: tuple[float, ...]
     init_std: float = 1e-4
+
+    @nn.nowrap
+    def blank_inputs(self) -> UInt8[Array, "1 size size channels"]:
+        size = self.architecture.input_size
+        return jnp.zeros((1, size, size, len(self.pixel_mean)), jnp.uint8)
+
+
+class LsCNN(_FaceModel):
+    """From the bytes of a face crop to the logits of attack and live."""
 
     @nn.compact
     def __call__(
@@ -86,15 +88,11 @@ class PatchNet(LsCNN):
     """The same layers on one patch. It takes `architecture.patchnet()`."""
 
 
-class PatchNets(nn.Module):
+class PatchNets(_FaceModel):
     """A PatchNet for each patch of the face, stacked on the first axis of every variable.
 
     They share no weights, batch statistics or dropout masks.
     """
-
-    architecture: Architecture
-    pixel_mean: tuple[float, ...]
-    init_std: float = 1e-4
 
     @nn.compact
     def __call__(
@@ -118,8 +116,3 @@ def split_patches(
     side = size // grid
     cells = faces[:, : grid * side, : grid * side].reshape(batch, grid, side, grid, side, channels)
     return cells.transpose(1, 3, 0, 2, 4, 5).reshape(grid * grid, batch, side, side, channels)
-
-
-def liveness_score(logits: Float[Array, "*batch 2"]) -> Float[Array, "*batch"]:
-    """The log-odds of live. Unlike a float32 softmax, it does not saturate into ties."""
-    return logits[..., LIVE] - logits[..., ATTACK]

@@ -4,7 +4,7 @@ import jax.numpy as jnp
 from flax import traverse_util
 from jaxtyping import Array, Float
 
-from liveness_jax.models.lscnn import Variables
+from liveness_jax.models.contract import Variables
 
 
 def assemble_lscnn(patchnets: Variables, fresh: Variables) -> Variables:

@@ -34,7 +34,10 @@ class Augmenter:
             sums = cv2.boxFilter(lit, cv2.CV_16U, (2, 2), None, (0, 0), False, cv2.BORDER_CONSTANT)
             changed = ((sums + 2) // 4).astype(np.uint8)  # OpenCV's own mean rounds quarters up.
         else:
-            start = rng.integers(_NOISE_VALUES - face.size)
-            noise = self._noise[variance][start : start + face.size].reshape(lit.shape)
+            values = self._noise[variance]
+            if face.size >= len(values):  # Only a very large face at its own resolution.
+                values = np.resize(values, face.size + len(values))
+            start = rng.integers(len(values) - face.size)
+            noise = values[start : start + face.size].reshape(lit.shape)
             changed = cv2.add(lit, noise, dtype=cv2.CV_8U)
         return changed.reshape(face.shape)

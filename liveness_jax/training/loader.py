@@ -4,6 +4,8 @@ import grain
 import numpy as np
 
 from liveness_jax.data.dataset import Split
+from liveness_jax.data.feeds import Feed
+from liveness_jax.data.windows import sliding_windows
 from liveness_jax.training.augmentation import VERSIONS, Augmenter
 from liveness_jax.training.step import Batch
 
@@ -11,21 +13,24 @@ from liveness_jax.training.step import Batch
 _READ_OPTIONS = grain.ReadOptions(num_threads=4, prefetch_buffer_size=8)
 
 
-def training_batches(split: Split, batch_size: int, seed: int, augment: bool) -> grain.DatasetIterator[Batch]:
+def training_batches(
+    split: Split, feed: Feed, batch_size: int, seed: int, augment: bool
+) -> grain.DatasetIterator[Batch]:
     """Endless, shuffled anew for each epoch. Its state is a position, which a checkpoint can hold.
 
-    With `augment`, an epoch holds every version of every face once.
+    An epoch holds every window once, or with `augment` every version of it.
     """
-    is_live, count = split.is_live, len(split.faces)
+    windows, is_live = sliding_windows(split.faces, feed.frames), split.is_live
+    count, longest = len(windows.starts), int(windows.lengths.max())
     augmenter = Augmenter(seed) if augment else None
 
     def gather(examples: np.ndarray, rng: np.random.Generator) -> Batch:
-        versions, rows = np.divmod(examples, count)
-        faces = split.faces[rows]
+        versions, chosen = np.divmod(examples, count)
+        faces = windows.read(split.faces, chosen)
         if augmenter:
-            for face, version in zip(faces, versions.tolist(), strict=True):
-                face[:] = augmenter(face, version, rng)
-        return Batch(faces, is_live[split.faces.owners(rows)])
+            pairs = zip(faces, versions.tolist(), strict=True)
+            faces = [[augmenter(face, version, rng) for face in window] for window, version in pairs]
+        return Batch(feed.inputs(faces, longest, rng), is_live[split.faces.owners(windows.starts[chosen])])
 
     examples = grain.MapDataset.range(count * VERSIONS if augment else count).shuffle(seed).repeat()
     return iter(examples.batch(batch_size).random_map(gather, seed=seed).to_iter_dataset(_READ_OPTIONS))

@@ -14,8 +14,7 @@ from tqdm import tqdm
 
 from liveness_jax.data.dataset import Split
 from liveness_jax.errors import LivenessError
-from liveness_jax.evaluation.voting import majority_vote
-from liveness_jax.models.lscnn import Variables
+from liveness_jax.models.contract import Variables
 from liveness_jax.training.checkpoints import Checkpoints, Progress
 from liveness_jax.training.devices import Placement
 from liveness_jax.training.loader import training_batches
@@ -55,7 +54,7 @@ def train_stage(
     checkpoints = Checkpoints(checkpoint_folder)
     progress = _resume_or_start(stage, previous, checkpoints, placement)
     train_step = compile_train_step(stage, placement)
-    batches = training_batches(train, settings.batch_size, stage.shuffle_seed, settings.augment)
+    batches = training_batches(train, stage.feed, settings.batch_size, stage.shuffle_seed, settings.augment)
     if progress.loader_position:
         batches.set_state(progress.loader_position)
     done = int(progress.state.step)
@@ -92,10 +91,17 @@ def train_stage(
 
             if dev and is_due(step, settings.validate_every):
                 variables = progress.state.variables
-                rows, counts = dev.spread_faces(settings.validate_frames)
-                scores = score_faces(stage.module, variables, dev.faces, settings.batch_size, placement, rows)
+                scores = score_faces(
+                    stage.module,
+                    stage.feed,
+                    variables,
+                    dev.faces,
+                    settings.batch_size,
+                    placement,
+                    settings.validate_frames,
+                )
                 require_finite(step, "development score", scores)
-                candidate = judge(variables, step, majority_vote(scores, counts), dev.is_live)
+                candidate = judge(variables, step, scores.presentations, dev.is_live)
                 progress.best = better_of(progress.best, candidate) if progress.best else candidate
                 record(
                     step, {"dev/eer": candidate.eer.mean().item(), "dev/loss": candidate.loss.mean().item()}

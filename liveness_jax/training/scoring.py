@@ -1,44 +1,57 @@
 """Scores for any number of faces, from a module in evaluation mode."""
 
 import functools
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import jax
 import numpy as np
 from flax import linen as nn
-from jaxtyping import Array, Float, Float64, Int, UInt8
+from jaxtyping import Array, Float, Float64
 from tqdm import tqdm
 
 from liveness_jax.data.cache import CachedFaces
-from liveness_jax.models.lscnn import Variables, liveness_score
+from liveness_jax.data.feeds import Feed
+from liveness_jax.data.windows import tiling_windows
+from liveness_jax.models.contract import Inputs, Variables, liveness_score
 from liveness_jax.training.devices import Placement
 
 
+class Scored(NamedTuple):
+    """A score that is not finite is NaN, which must never count as live."""
+
+    faces: Float64[np.ndarray, "*nets faces"]  # Each has its window's.
+    presentations: Float64[np.ndarray, "*nets presentations"]
+
+
 @functools.partial(jax.jit, static_argnums=0)
-def score_batch(
-    module: nn.Module, variables: Variables, faces: UInt8[Array, "batch size size channels"]
-) -> Float[Array, "*nets batch"]:
-    return liveness_score(cast(Array, module.apply(variables, faces)))
+def score_batch(module: nn.Module, variables: Variables, inputs: Inputs) -> Float[Array, "*nets batch"]:
+    return liveness_score(cast(Array, module.apply(variables, inputs)))
 
 
 def score_faces(
     module: nn.Module,
+    feed: Feed,
     variables: Variables,
     faces: CachedFaces,
     batch_size: int,
     placement: Placement,
-    rows: Int[np.ndarray, "faces"] | None = None,
-) -> Float64[np.ndarray, "*nets faces"]:
-    """Of `rows`, or all. A score that is not finite becomes NaN, which must never count as live."""
-    chosen = np.arange(len(faces)) if rows is None else rows
+    most_faces: int = 0,
+) -> Scored:
+    """Of all faces, or about `most_faces` of each presentation. Only two batches are ever in memory."""
+    windows = tiling_windows(faces, feed.frames, most_faces)
+    count, longest = len(windows.starts), int(windows.lengths.max())
+    batch_size = min(batch_size, feed.windows_per_pass * placement.replicated.num_devices)
     variables = jax.device_put(variables, placement.replicated)
     batches: list[Any] = []
-    for start in tqdm(range(0, len(chosen), batch_size), "Scoring", unit="batch", leave=False, delay=5):
+    for start in tqdm(range(0, count, batch_size), "Scoring", unit="batch", leave=False, delay=5):
         # The last batch is filled up, so that it compiles once and divides over the devices.
-        batch = faces[chosen.take(range(start, start + batch_size), mode="clip")]
-        batches.append(score_batch(module, variables, jax.device_put(batch, placement.split_batch)))
+        chosen = np.arange(start, start + batch_size).clip(max=count - 1)
+        inputs = feed.inputs(windows.read(faces, chosen), longest)
+        batches.append(score_batch(module, variables, jax.device_put(inputs, placement.split_batch)))
         # One batch behind, so that the next is read while the devices work.
         if start:
             batches[-2] = np.array(batches[-2])
-    scores = np.concatenate(batches, -1, dtype=np.float64)[..., : len(chosen)]
-    return np.where(np.isfinite(scores), scores, np.nan)
+    scores = np.concatenate(batches, -1, dtype=np.float64)[..., :count]
+    scores = np.where(np.isfinite(scores), scores, np.nan).repeat(windows.lengths, -1)
+    counts = np.bincount(faces.owners(windows.starts).repeat(windows.lengths))
+    return Scored(scores, feed.pool(scores, counts))

@@ -6,7 +6,7 @@ from flax import struct
 from jaxtyping import Bool, Float64, Int
 
 from liveness_jax.evaluation.curves import equal_error_rate
-from liveness_jax.models.lscnn import Variables
+from liveness_jax.models.contract import Variables
 from liveness_jax.training.step import cross_entropy
 
 

@@ -3,56 +3,82 @@
 import dataclasses
 import zlib
 from collections.abc import Callable
+from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import optax
-from flax import linen as nn
 from ml_collections import ConfigDict
 
-from liveness_jax.models.architecture import Architecture
-from liveness_jax.models.lscnn import LsCNN, PatchNets, Variables
+from liveness_jax.data.feeds import Feed, feed_for
+from liveness_jax.models.architecture import LSCNN, VGG16, VGG_LSTM, Architecture, SequenceArchitecture
+from liveness_jax.models.contract import Variables
+from liveness_jax.models.lscnn import LsCNN, PatchNets
+from liveness_jax.models.pretrained import insert_pretrained
 from liveness_jax.models.surgery import assemble_lscnn
+from liveness_jax.models.vgg_lstm import VggLstm
 
-PATCHNETS, LSCNN = "patchnets", "lscnn"
+PATCHNETS = "patchnets"
 
 
 @dataclasses.dataclass(frozen=True)
 class Stage:
     name: str
-    module: nn.Module
-    initialise: Callable[[Variables], Variables]  # From the variables of the stage before.
+    module: Any  # A Linen module that keeps the contract of `models/contract.py`.
+    feed: Feed
+    initialise: Callable[[Variables], Variables]  # From the stage before, or from pretrained layers.
     optimizer: optax.GradientTransformation
     steps: int
     shuffle_seed: int
     dropout_seed: int
     settings: ConfigDict  # The config's `training` section.
+    micro_batches: int = 1
 
 
-def plan_stages(config: ConfigDict, architecture: Architecture, pixel_mean: tuple[float, ...]) -> list[Stage]:
+def plan_stages(
+    config: ConfigDict, architecture: Architecture | SequenceArchitecture, pixel_mean: tuple[float, ...]
+) -> list[Stage]:
+    """The last one gives the model."""
+    if isinstance(architecture, SequenceArchitecture):
+        return [_sequence_stage(config, architecture)]
     settings = config.training
-    face_shape = (1, architecture.input_size, architecture.input_size, len(pixel_mean))
-
-    def stage(name: str, module: nn.Module, inherit: Callable[[Variables, Variables], Variables]) -> Stage:
-        # By name and not position, so that lsCNN and its control see the same batches.
-        seeds = np.random.SeedSequence([config.seed, zlib.crc32(name.encode())])
-        init_seed, shuffle_seed, dropout_seed = seeds.generate_state(3).tolist()
-
-        def initialise(previous: Variables) -> Variables:
-            fresh = module.init(jax.random.key(init_seed), jnp.zeros(face_shape, jnp.uint8))
-            return inherit(previous, dict(fresh))
-
-        optimizer = optax.adam(config[name].learning_rate, settings.adam_b1, settings.adam_b2)
-        steps = min(config[name].steps, config.max_steps or config[name].steps)
-        return Stage(name, module, initialise, optimizer, steps, shuffle_seed, dropout_seed, settings)
-
     if not config.local_pretraining:
-        return [stage(LSCNN, LsCNN(architecture, pixel_mean, settings.init_std), _from_scratch)]
+        return [_stage(config, LSCNN, LsCNN(architecture, pixel_mean, settings.init_std), _from_scratch)]
     return [
-        stage(PATCHNETS, PatchNets(architecture, pixel_mean, settings.init_std), _from_scratch),
-        stage(LSCNN, LsCNN(architecture, pixel_mean, settings.top_init_std), assemble_lscnn),
+        _stage(config, PATCHNETS, PatchNets(architecture, pixel_mean, settings.init_std), _from_scratch),
+        _stage(config, LSCNN, LsCNN(architecture, pixel_mean, settings.top_init_std), assemble_lscnn),
     ]
+
+
+def _sequence_stage(config: ConfigDict, architecture: SequenceArchitecture) -> Stage:
+    inherit = insert_pretrained if architecture.backbone == VGG16 else _from_scratch
+    stage = _stage(config, VGG_LSTM, VggLstm(architecture), inherit)
+    batch, most = config.training.batch_size, config.vgg_lstm.micro_batch or architecture.clips_per_pass
+    return dataclasses.replace(
+        stage,
+        # Added to the gradient, as Adam's weight decay is in Caffe and PyTorch.
+        optimizer=optax.chain(optax.add_decayed_weights(config.vgg_lstm.weight_decay), stage.optimizer),
+        micro_batches=next(n for n in range(1, batch + 1) if batch % n == 0 and batch // n <= most),
+    )
+
+
+def _stage(
+    config: ConfigDict,
+    name: str,
+    module: LsCNN | PatchNets | VggLstm,
+    inherit: Callable[[Variables, Variables], Variables],
+) -> Stage:
+    # By name and not position, so that lsCNN and its control see the same batches.
+    seeds = np.random.SeedSequence([config.seed, zlib.crc32(name.encode())])
+    init_seed, shuffle_seed, dropout_seed = seeds.generate_state(3).tolist()
+
+    def initialise(previous: Variables) -> Variables:
+        return inherit(previous, dict(module.init(jax.random.key(init_seed), module.blank_inputs())))
+
+    settings, feed = config.training, feed_for(module.architecture)
+    optimizer = optax.adam(config[name].learning_rate, settings.adam_b1, settings.adam_b2)
+    steps = min(config[name].steps, config.max_steps or config[name].steps)
+    return Stage(name, module, feed, initialise, optimizer, steps, shuffle_seed, dropout_seed, settings)
 
 
 def _from_scratch(previous: Variables, fresh: Variables) -> Variables:

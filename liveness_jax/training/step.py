@@ -8,10 +8,11 @@ import jax
 import jax.numpy as jnp
 import optax
 from clu import metrics as clu_metrics
+from flax import linen as nn
 from flax import struct
-from jaxtyping import Array, ArrayLike, Bool, Float, UInt8
+from jaxtyping import Array, ArrayLike, Bool, Float
 
-from liveness_jax.models.lscnn import Variables, liveness_score
+from liveness_jax.models.contract import Inputs, Variables, liveness_score
 from liveness_jax.training.devices import Placement
 from liveness_jax.training.stages import Stage
 
@@ -21,7 +22,7 @@ TrainMetrics = clu_metrics.Collection.create(
 
 
 class Batch(NamedTuple):
-    faces: UInt8[ArrayLike, "batch size size channels"]
+    inputs: Inputs
     is_live: Bool[ArrayLike, "batch"]
 
 
@@ -45,14 +46,30 @@ def cross_entropy(
     return optax.sigmoid_binary_cross_entropy(jnp.asarray(scores), jnp.asarray(is_live)).mean(-1)
 
 
+class _Outcome(NamedTuple):
+    gradients: Variables
+    loss: Float[Array, ""]
+    error: Float[Array, ""]
+    statistics: Variables
+
+
 def train_step(stage: Stage, state: TrainState, batch: Batch) -> tuple[TrainState, Float[Array, ""]]:
     # From the step alone, so that a resumed run draws the same masks.
     dropout_key = jax.random.fold_in(jax.random.key(stage.dropout_seed), state.step)
+    one_pass = functools.partial(_differentiate, stage.module, state.variables)
+    gradients, loss, error, statistics = _accumulate(one_pass, batch, dropout_key, stage.micro_batches)
+    params = state.variables["params"]
+    updates, optimizer_state = stage.optimizer.update(gradients, state.optimizer_state, params)
+    variables = {**state.variables, **statistics, "params": optax.apply_updates(params, updates)}
+    metrics = state.metrics.merge(TrainMetrics.single_from_model_output(loss=loss, error=error))
+    return TrainState(state.step + 1, variables, optimizer_state, metrics), loss
 
+
+def _differentiate(module: nn.Module, variables: Variables, batch: Batch, dropout_key: Array) -> _Outcome:
     def objective(params: Variables) -> tuple[Array, tuple[Array, Array, Variables]]:
-        logits, statistics = stage.module.apply(
-            {**state.variables, "params": params},
-            batch.faces,
+        logits, statistics = module.apply(
+            {**variables, "params": params},
+            batch.inputs,
             train=True,
             rngs={"dropout": dropout_key},
             mutable="batch_stats",
@@ -60,15 +77,26 @@ def train_step(stage: Stage, state: TrainState, batch: Batch) -> tuple[TrainStat
         scores = liveness_score(logits)
         losses = cross_entropy(scores, batch.is_live)
         # A sum, so that each stacked net gets the gradient that it would get alone.
-        return losses.sum(), (losses.mean(), scores, dict(statistics))
+        return losses.sum(), (losses.mean(), jnp.mean((scores >= 0) != batch.is_live), dict(statistics))
 
-    params = state.variables["params"]
-    gradients, (loss, scores, statistics) = jax.grad(objective, has_aux=True)(params)
-    updates, optimizer_state = stage.optimizer.update(gradients, state.optimizer_state, params)
-    variables = {**state.variables, **statistics, "params": optax.apply_updates(params, updates)}
-    error = jnp.mean((scores >= 0) != batch.is_live)
-    metrics = state.metrics.merge(TrainMetrics.single_from_model_output(loss=loss, error=error))
-    return TrainState(state.step + 1, variables, optimizer_state, metrics), loss
+    gradients, rest = jax.grad(objective, has_aux=True)(variables["params"])
+    return _Outcome(gradients, *rest)
+
+
+def _accumulate(
+    one_pass: Callable[[Batch, Array], _Outcome], batch: Batch, key: Array, parts: int
+) -> _Outcome:
+    """The mean over equal parts of the batch, with one part's maps in memory at a time."""
+    if parts == 1:
+        return one_pass(batch, key)
+
+    def add(total: _Outcome, part: tuple[Batch, Array]) -> tuple[_Outcome, None]:
+        return jax.tree.map(lambda so_far, new: so_far + new / parts, total, one_pass(*part)), None
+
+    # Interleaved, so that every part is spread over the devices as the batch is.
+    stacked = jax.tree.map(lambda leaf: leaf.reshape(-1, parts, *leaf.shape[1:]).swapaxes(0, 1), batch)
+    shapes = jax.eval_shape(one_pass, jax.tree.map(lambda leaf: leaf[0], stacked), key)
+    return jax.lax.scan(add, jax.tree.map(jnp.zeros_like, shapes), (stacked, jax.random.split(key, parts)))[0]
 
 
 def compile_train_step(

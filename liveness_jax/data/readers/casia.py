@@ -3,7 +3,7 @@
 from ml_collections import ConfigDict
 
 from liveness_jax.data.index import Index, Sample, benchmark_index
-from liveness_jax.data.readers.protocols import chosen_protocol
+from liveness_jax.data.readers.protocols import THIRTY_TWENTY, chosen_protocol
 from liveness_jax.data.trees import data_folder, find_files
 
 _EXPECTED = "CASIA-FASD, with videos such as train_release/1/HR_1.avi"
@@ -17,15 +17,13 @@ _CLIPS = {
     for clip, attack_type in zip(clips.split(), ("", *_ATTACK_TYPES), strict=True)
 }
 _SUBJECTS, _IN_TRAIN_RELEASE = 50, 20
-# Of the paper on VGG-16 with an LSTM, which trains on 30 subjects and tests on 20.
-_THIRTY_TWENTY = "30_20"
 
 
 def index_casia(settings: ConfigDict) -> Index:
-    protocol = chosen_protocol(settings, ("overall", *_QUALITIES, *_ATTACK_TYPES, _THIRTY_TWENTY))
+    protocol = chosen_protocol(settings, ("overall", *_QUALITIES, *_ATTACK_TYPES, THIRTY_TWENTY))
     root = data_folder(settings.root, _EXPECTED)
     kept = {clip: kind[1] for clip, kind in _CLIPS.items() if _is_in_scenario(protocol, *kind)}
-    trained = 30 if protocol == _THIRTY_TWENTY else _IN_TRAIN_RELEASE
+    trained = 30 if protocol == THIRTY_TWENTY else _IN_TRAIN_RELEASE
     videos = []
     for match, path in find_files(root, _VIDEO, 2, _EXPECTED):
         if match["clip"] in kept:
@@ -42,4 +40,4 @@ def index_casia(settings: ConfigDict) -> Index:
 def _is_in_scenario(protocol: str, quality: str, attack_type: str) -> bool:
     if protocol in _ATTACK_TYPES:
         return attack_type in ("", protocol)
-    return protocol in (quality, "overall", _THIRTY_TWENTY)
+    return protocol in (quality, "overall", THIRTY_TWENTY)

@@ -1,7 +1,9 @@
 """The three releases of the NUAA Photograph Imposter Database (Tan, Li, Liu and Jiang, 2010)."""
 
+import collections
 import dataclasses
 import re
+from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 
 from ml_collections import ConfigDict
@@ -19,6 +21,8 @@ OFFICIAL_COUNTS = {
     ("test", "client"): 3362,
     ("test", "imposter"): 5761,
 }
+# It tests on one of the two training sessions, for choices that must not see the official test set.
+_SESSIONS = "sessions"
 # The detected release adds x and y of both eyes and the nose.
 _LINE = re.compile(r"(?P<path>.*?)(?P<points>(?:\s+-?\d{1,4}(?:\.\d*)?){6})?")
 
@@ -45,7 +49,9 @@ DETECTED = Release("detected", "Detectedface", "face", "jpg")
 
 
 def index_nuaa(release: Release, settings: ConfigDict) -> Index:
-    chosen_protocol(settings, ["official"])
+    protocol = chosen_protocol(settings, ["official", _SESSIONS], with_folds=[_SESSIONS])
+    if settings.fold > 2:
+        raise LivenessError(f"NUAA has two training sessions, so data.fold is 1 or 2, not {settings.fold}.")
     root = _find_release(settings.root, release)
     # By lower-case path: the release's own readme and its files disagree on case.
     on_disk = {relative.lower(): root / relative for relative in walk(root, 2)}
@@ -67,8 +73,40 @@ def index_nuaa(release: Release, settings: ConfigDict) -> Index:
         if absent := sum(sample.name.lower() not in on_disk for sample in samples):
             shortfalls[split].append(f"{absent:,} of the images in {listing.name} cannot be found")
         splits[split] += samples
-    title = f"NUAA ({release.name})"
+    details = [release.name]
+    if protocol == _SESSIONS:
+        held_out = [sample for sample in splits["train"] if _session(sample) == settings.fold]
+        splits = {"train": [s for s in splits["train"] if _session(s) != settings.fold], "test": held_out}
+        shortfalls["test"] = []
+        details.append(f"training session {settings.fold} held out")
+    if settings.clip_frames > 1:
+        splits = {split: _clips(stills, settings.clip_frames) for split, stills in splits.items()}
+        details.append(f"clips of {settings.clip_frames} frames")
+    title = f"NUAA ({', '.join(details)})"
     return Index(title, (root,), splits, release.channels, release.crop, shortfalls=shortfalls)
+
+
+def _sequence_and_frame(still: Sample) -> tuple[str, int]:
+    """A name ends in subject, glasses, pose, session and frame."""
+    sequence, _, frame = still.name.rpartition(".")[0].rpartition("_")
+    return sequence, int(frame)
+
+
+def _session(still: Sample) -> int:
+    return int(still.name.split("_")[-2])
+
+
+def _clips(stills: Sequence[Sample], frames: int) -> list[Sample]:
+    sequences = collections.defaultdict(list)
+    for still in sorted(stills, key=_sequence_and_frame):
+        sequences[_sequence_and_frame(still)[0]].append(still)
+    clips = []
+    for name, sequence in sequences.items():
+        for start in range(0, len(sequence), frames):
+            clip = tuple(sequence[start : start + frames])
+            (_, first), (_, last) = _sequence_and_frame(clip[0]), _sequence_and_frame(clip[-1])
+            clips.append(dataclasses.replace(clip[0], name=f"{name}_{first}-{last}", stills=clip))
+    return clips
 
 
 def _find_release(given: str, release: Release) -> Path:

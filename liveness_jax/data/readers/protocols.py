@@ -6,6 +6,9 @@ from ml_collections import ConfigDict
 
 from liveness_jax.errors import LivenessError, suggestion
 
+# Of the paper on VGG-16 with an LSTM, which trains on 30 subjects and tests on 20.
+THIRTY_TWENTY = "30_20"
+
 
 def chosen_protocol(
     settings: ConfigDict, protocols: Collection[str], with_folds: Collection[str] = ()

@@ -1,9 +1,11 @@
 """Replay-Attack (Chingovska, Anjos and Marcel, 2012). File names alone define its protocols."""
 
+import collections
+
 from ml_collections import ConfigDict
 
 from liveness_jax.data.index import Index, Sample, benchmark_index
-from liveness_jax.data.readers.protocols import chosen_protocol
+from liveness_jax.data.readers.protocols import THIRTY_TWENTY, chosen_protocol
 from liveness_jax.data.trees import data_folder, find_files
 
 _EXPECTED = (
@@ -16,19 +18,24 @@ _VIDEO = (
     r"_[a-z]+_(?P<media>photo|video)_[a-z]+)\.mov"
 )
 _SPLITS = {"train": "train", "devel": "dev", "test": "test"}
-_CLIENTS = {"train": 15, "dev": 15, "test": 20}
+_CLIENTS = {"train": 15, "devel": 15, "test": 20}
 _LIVE_PER_CLIENT = 4
 # A protocol is named after the device or the media of the attacks that it keeps.
 _ATTACKS_PER_CLIENT = {"grandtest": 20, "print": 4, "mobile": 8, "highdef": 8, "photo": 12, "video": 8}
 
 
 def index_replay(settings: ConfigDict) -> Index:
-    protocol = chosen_protocol(settings, _ATTACKS_PER_CLIENT)
+    protocol = chosen_protocol(settings, (*_ATTACKS_PER_CLIENT, THIRTY_TWENTY))
+    attacks = "grandtest" if protocol == THIRTY_TWENTY else protocol
+    splits = _SPLITS | {"devel": "train"} if protocol == THIRTY_TWENTY else _SPLITS
     root = data_folder(settings.root, _EXPECTED)
     videos = [
-        (_SPLITS[m["split"]], Sample(m[0], path, str(int(m["client"] or m["target"])), m["device"] or ""))
+        (splits[m["split"]], Sample(m[0], path, str(int(m["client"] or m["target"])), m["device"] or ""))
         for m, path in find_files(root, _VIDEO, 3, _EXPECTED)
-        if m["client"] or protocol in ("grandtest", m["device"], m["media"])
+        if m["client"] or attacks in ("grandtest", m["device"], m["media"])
     ]
-    official = {s: (n * _LIVE_PER_CLIENT, n * _ATTACKS_PER_CLIENT[protocol]) for s, n in _CLIENTS.items()}
-    return benchmark_index(f"Replay-Attack ({protocol})", root, videos, official, _CLIENTS["train"])
+    clients = collections.Counter[str]()
+    for folder, count in _CLIENTS.items():
+        clients[splits[folder]] += count
+    official = {s: (n * _LIVE_PER_CLIENT, n * _ATTACKS_PER_CLIENT[attacks]) for s, n in clients.items()}
+    return benchmark_index(f"Replay-Attack ({protocol})", root, videos, official, clients["train"])

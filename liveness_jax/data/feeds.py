@@ -1,0 +1,69 @@
+"""How each family takes faces in, and how its scores make a presentation's."""
+
+import dataclasses
+import sys
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+from jaxtyping import Float64, Int
+
+from liveness_jax.evaluation.voting import majority_vote, mean_probability
+from liveness_jax.faces.images import Image
+from liveness_jax.faces.patches import cut_patches, fixed_places
+from liveness_jax.models.architecture import Architecture, SequenceArchitecture
+from liveness_jax.models.contract import Clips, Inputs
+
+Faces = Sequence[Sequence[Image]]  # Of each window.
+
+
+class Feed(Protocol):
+    @property
+    def frames(self) -> int:
+        """The most faces in a window."""
+
+    @property
+    def windows_per_pass(self) -> int:
+        """The most that one device should score together."""
+
+    def inputs(self, windows: Faces, longest: int, rng: np.random.Generator | None = None) -> Inputs:
+        """Padded to `longest` faces each. `rng` is given in training."""
+
+    def pool(
+        self, scores: Float64[np.ndarray, "*nets faces"], counts: Int[np.ndarray, "presentations"]
+    ) -> Float64[np.ndarray, "*nets presentations"]: ...
+
+
+class FaceFeed:
+    frames, windows_per_pass = 1, sys.maxsize
+    pool = staticmethod(majority_vote)
+
+    def inputs(self, windows: Faces, longest: int, rng: np.random.Generator | None = None) -> Inputs:
+        return np.stack([face for (face,) in windows])
+
+
+@dataclasses.dataclass(frozen=True)
+class PatchFeed:
+    architecture: SequenceArchitecture
+    pool = staticmethod(mean_probability)
+
+    @property
+    def frames(self) -> int:
+        return self.architecture.frames
+
+    @property
+    def windows_per_pass(self) -> int:
+        return self.architecture.clips_per_pass
+
+    def inputs(self, windows: Faces, longest: int, rng: np.random.Generator | None = None) -> Inputs:
+        count, size = self.architecture.patches, self.architecture.patch_size
+        patches = np.zeros((len(windows), longest, count, size, size, 3), np.uint8)
+        for clip, faces in zip(patches, windows, strict=True):
+            # The same places in all of a clip's frames, so that the LSTM sees each one change over time.
+            places = rng.random((count, 2)) if rng else fixed_places(count)
+            clip[: len(faces)] = [cut_patches(face, places, size) for face in faces]
+        return Clips(patches, np.array([len(faces) for faces in windows], np.int32))
+
+
+def feed_for(architecture: Architecture | SequenceArchitecture) -> Feed:
+    return PatchFeed(architecture) if isinstance(architecture, SequenceArchitecture) else FaceFeed()

@@ -1,0 +1,113 @@
+import dataclasses
+import functools
+
+import jax
+import numpy as np
+import pytest
+import safetensors.numpy
+from flax import traverse_util
+
+from benchmarks.vgg_parity import our_features
+from liveness_jax.errors import LivenessError
+from liveness_jax.models import pretrained
+from liveness_jax.models.convolution import convolve_by_tiles, convolve_natively
+from liveness_jax.training.step import Batch, initial_state, train_step
+from tests.support import assert_trees_close, random_faces, run_python, sequence_stage
+from tests.vgg_weights import PATCHES, REFERENCE
+
+
+def shapes(tree):
+    return {name: leaf.shape for name, leaf in traverse_util.flatten_dict(tree, sep="/").items()}
+
+
+def blank_variables(stage):
+    return jax.eval_shape(lambda: stage.module.init(jax.random.key(0), stage.module.blank_inputs()))
+
+
+@pytest.mark.parametrize(("size", "inputs"), [(3, 4), (7, 12), (3, 32)])
+@pytest.mark.parametrize(("height", "width"), [(10, 13), (7, 8)])
+def test_tiles_equal_the_plain_convolution_in_values_and_gradients(size, inputs, height, width):
+    rng = np.random.default_rng(0)
+    maps, kernel = rng.normal(size=(2, height, width, inputs)), rng.normal(size=(size, size, inputs, 5)) / 20
+    upstream = rng.normal(size=(2, height - size + 1, width - size + 1, 5)).astype(np.float32)
+
+    def run(convolve):
+        result, backward = jax.vjp(convolve, maps, kernel)
+        return result, backward(upstream)
+
+    tiled, plain = (jax.jit(functools.partial(run, f))() for f in (convolve_by_tiles, convolve_natively))
+    assert_trees_close(tiled, plain, 2e-5)
+
+
+def test_vgg16_features_match_pytorchs(vgg_weights):
+    ours, theirs = our_features(vgg_weights, PATCHES), safetensors.numpy.load_file(REFERENCE)
+    for name in ("trunk", "fc6"):
+        assert theirs[name].std() > 0.1
+        np.testing.assert_allclose(ours[name], theirs[name], 0, 1e-4)
+
+
+def test_the_layers_have_the_papers_sizes():
+    compact = shapes(blank_variables(sequence_stage(patch_size=58))["params"])
+    kernels = [compact[f"backbone/{layer}/kernel"] for layer in ("conv1", "conv2", "fc")]
+    assert kernels == [(3, 3, 4, 12), (7, 7, 12, 18), (25 * 25 * 18, 50)]
+    assert compact["head/bottleneck/kernel"] == (50, 39)
+    vgg = shapes(blank_variables(sequence_stage(backbone="vgg16", patch_size=224, frozen_blocks=0))["params"])
+    assert [vgg[f"backbone/fc{n}/kernel"] for n in (6, 7, 8)] == [(512, 4096), (4096, 1000), (1000, 1000)]
+    assert sum("trunk" in name and "kernel" in name for name in vgg) == 13
+
+
+def test_frozen_blocks_have_no_optimiser_state_and_no_backward_pass():
+    def lowered(frozen_blocks):
+        stage = sequence_stage(backbone="vgg16", patch_size=224, frames=1, frozen_blocks=frozen_blocks)
+        variables = blank_variables(stage)
+        layers = {k: v for part in variables.values() for k, v in part["backbone"].get("trunk", {}).items()}
+        state = jax.eval_shape(
+            functools.partial(initial_state, stage), layers | variables["params"]["backbone"]
+        )
+        batch = Batch(stage.feed.inputs([random_faces(1, 224)], 1), np.ones(1, bool))
+        step = functools.partial(train_step, dataclasses.replace(stage, micro_batches=1))
+        return state, jax.jit(step).lower(state, batch).cost_analysis()["flops"]
+
+    (state, flops), (_, all_flops) = lowered(4), lowered(0)
+    moments = state.optimizer_state[1][0].mu
+    assert moments["backbone"]["trunk"].keys() == {"conv5_1", "conv5_2", "conv5_3"}
+    assert len(state.variables["frozen"]["backbone"]["trunk"]) == 10
+    assert flops < 0.45 * all_flops
+
+
+def loaded_with(monkeypatch, vgg_weights, change):
+    tensors = safetensors.numpy.load_file(vgg_weights)
+    change(tensors)
+    monkeypatch.setattr(pretrained, "read_weights", lambda path: tensors)
+    return pretrained.load_vgg16("mine.safetensors", "hsv")
+
+
+def test_torchvisions_names_give_the_same_weights(monkeypatch, vgg_weights):
+    def rename(tensors):
+        tensors["classifier.0.weight"] = tensors.pop("pre_logits.fc1.weight").reshape(4096, -1)
+        tensors["classifier.0.bias"] = tensors.pop("pre_logits.fc1.bias")
+        tensors["classifier.6.weight"] = tensors.pop("head.fc.weight")
+
+    expected = pretrained.load_vgg16(str(vgg_weights), "rgb").digest
+    assert loaded_with(monkeypatch, vgg_weights, rename).digest == expected
+
+
+def test_loading_lists_every_fault(monkeypatch, vgg_weights):
+    def damage(tensors):
+        tensors["features.1.running_mean"] = tensors.pop("features.28.bias")
+        tensors["features.0.weight"] = tensors["features.0.weight"][:, :1]
+
+    listed = "missing: features.28.bias; unexpected: features.1.running_mean; wrong shape: features.0.weight"
+    with pytest.raises(LivenessError, match=f"mine.safetensors does not hold VGG-16.*{listed}"):
+        loaded_with(monkeypatch, vgg_weights, damage)
+    with pytest.raises(LivenessError, match=r"not finite.*features\.7\.bias"):
+        loaded_with(monkeypatch, vgg_weights, lambda tensors: tensors["features.7.bias"].fill(np.nan))
+
+
+def test_with_no_network_the_run_stops_and_says_how_to_supply_the_file(tmp_path):
+    script = "import sys; from liveness_jax.main import main; assert main(sys.argv[1:]) == 1"
+    words = ["--config", "demo", "--config.family=vgg_lstm", "--workdir", tmp_path / "run"]
+    result = run_python("-c", script, *words, HF_HUB_OFFLINE="1", HF_HUB_CACHE=str(tmp_path / "hub"))
+    assert "hf download timm/vgg16.tv_in1k model.safetensors" in result.stderr
+    assert "--config.vgg_lstm.weights=FILE" in result.stderr
+    assert not (tmp_path / "run").exists()
