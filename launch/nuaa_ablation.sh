@@ -8,12 +8,13 @@ shift 2
 root=$(dirname "$0")/.. runs=runs/nuaa_ablation/$(basename "$config" .py)
 sh "$root/launch/setup.sh"
 for seed in ${SEEDS:-0}; do
-    for choice in features=hsv_lbp features=rgb temporal=mean bottleneck=linear features=hsv features=lbp; do
+    for choice in features=hsv_lbp features=rgb features=lbp temporal=mean bottleneck=linear \
+        softmax_penalty=0 features=hsv; do
         for fold in 1 2; do
             "$root/.venv/bin/liveness-jax" --config "$config" --config.data.root="$data" \
                 --config.data.protocol=sessions --config.data.fold="$fold" --config.data.dev_subjects=0 \
                 --config.max_steps=200 --config.seed="$seed" "--config.vgg_lstm.$choice" \
-                --workdir "$runs/${choice#*=}-fold$fold-seed$seed" "$@" >&2
+                --workdir "$runs/$choice-fold$fold-seed$seed" "$@" >&2
         done
     done
 done

@@ -94,6 +94,7 @@ def default_config() -> ConfigDict:
                 "steps": 10_000,
                 "learning_rate": 1e-4,
                 "weight_decay": 1e-6,
+                "softmax_penalty": 0.01,
                 "micro_batch": config_dict.placeholder(int),
             },
             "paper": {
@@ -212,6 +213,7 @@ _RULES: dict[str, Rule] = {
     "vgg_lstm.steps": _STEPS,
     "vgg_lstm.learning_rate": _POSITIVE,
     "vgg_lstm.weight_decay": _FRACTION,
+    "vgg_lstm.softmax_penalty": _FRACTION,
     "vgg_lstm.micro_batch": _POSITIVE,
     "paper.test_eer": _FRACTION,
     "paper.test_hter": _FRACTION,

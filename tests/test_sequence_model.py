@@ -6,6 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
+from flax import linen as nn
 
 from liveness_jax.models.contract import Clips, liveness_score
 from liveness_jax.models.vgg_lstm import SequenceHead
@@ -141,6 +142,35 @@ def test_accumulated_parts_give_the_whole_batchs_step(monkeypatch):
     moments, other_moments = (state.optimizer_state[1][0].mu for state in (one, other))
     assert max(np.abs(leaf).max() for leaf in jax.tree.leaves(moments)) > 1e-3
     assert_trees_close(other_moments, moments, 1e-7)
+
+
+@pytest.mark.parametrize(("penalty", "has_ties"), [(0.0, True), (None, False)])
+def test_the_penalty_keeps_the_softmax_from_tying_scores(penalty, has_ties):
+    stage = sequence_stage(**{} if penalty is None else {"softmax_penalty": penalty})
+    # Many large features, as VGG-16 gives, which say the label plainly.
+    is_live, lengths = np.arange(64) % 2 == 0, np.full(64, 2)
+    steps = np.random.default_rng(0).gamma(4, size=(64, 2, 2, 500)).astype(np.float32)
+    steps = (steps * (is_live[:, None] == [True, False])[:, None, :, None]).reshape(64, 2, -1)
+
+    class HeadAlone(nn.Module):
+        @nn.compact
+        def __call__(self, steps, train=False):
+            return SequenceHead(stage.module.architecture)(steps, lengths)
+
+    head = HeadAlone()
+    alone = dataclasses.replace(
+        stage,
+        module=head,
+        initialise=lambda _: head.init(jax.random.key(0), steps),
+        optimizer=optax.adam(1e-3),
+    )
+    state, step = initial_state(alone, {}), jax.jit(functools.partial(train_step, alone))
+    for _ in range(300):
+        state, _ = step(state, Batch(steps, is_live))
+    scores = np.array(score_batch(head, state.variables, steps))
+    assert state.variables.keys() == {"params"}
+    np.testing.assert_array_equal(scores >= 0, is_live)
+    assert (len(np.unique(scores)) < 60) == has_ties
 
 
 def test_large_patches_go_through_one_clip_at_a_time():

@@ -7,6 +7,8 @@ from jaxtyping import Array, ArrayLike, Float, Int, UInt8
 Variables = dict[str, Any]
 
 ATTACK, LIVE = 0, 1
+# A module may sow scalars into this collection, for training to keep small.
+PENALTIES = "penalties"
 
 
 class Clips(NamedTuple):

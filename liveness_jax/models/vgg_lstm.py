@@ -7,7 +7,7 @@ from jaxtyping import Array, Float, Int
 
 from liveness_jax.models.architecture import VGG16, SequenceArchitecture
 from liveness_jax.models.backbones import Compact, Vgg16
-from liveness_jax.models.contract import Clips
+from liveness_jax.models.contract import PENALTIES, Clips
 from liveness_jax.models.features import feature_maps
 
 BOTTLENECK_UNITS = 39
@@ -22,8 +22,13 @@ class SequenceHead(nn.Module):
     def __call__(
         self, steps: Float[Array, "batch steps features"], lengths: Int[Array, "batch"]
     ) -> Float[Array, "batch 2"]:
+        is_real = jnp.arange(steps.shape[1])[:, None] < lengths[:, None, None]
         steps = nn.Dense(BOTTLENECK_UNITS, name="bottleneck")(steps)
         if self.architecture.bottleneck == "softmax":
+            if not self.is_initializing():
+                # Unchecked, training drives the softmax to one-hot, and many scores become exactly equal.
+                spread = steps.var(-1, keepdims=True).mean(1, where=is_real)
+                self.sow(PENALTIES, "spread", spread.mean())
             steps = nn.softmax(steps)
         if self.architecture.temporal == "lstm":
             # It only looks back, so the padding at the end reaches no real step.
@@ -33,7 +38,6 @@ class SequenceHead(nn.Module):
         log_odds = nn.Dense(1, name="output")(steps)
         # In logarithms, since a float32 sigmoid saturates into ties and has no gradient there.
         each_step = nn.log_sigmoid(jnp.concatenate([-log_odds, log_odds], -1))
-        is_real = jnp.arange(steps.shape[1])[:, None] < lengths[:, None, None]
         return jax.nn.logsumexp(jnp.where(is_real, each_step, -jnp.inf), 1) - jnp.log(lengths)[:, None]
 
 

@@ -33,6 +33,7 @@ class Stage:
     dropout_seed: int
     settings: ConfigDict  # The config's `training` section.
     micro_batches: int = 1
+    penalty_weight: float = 0
 
 
 def plan_stages(
@@ -58,6 +59,7 @@ def _sequence_stage(config: ConfigDict, architecture: SequenceArchitecture) -> S
         stage,
         # Added to the gradient, as Adam's weight decay is in Caffe and PyTorch.
         optimizer=optax.chain(optax.add_decayed_weights(config.vgg_lstm.weight_decay), stage.optimizer),
+        penalty_weight=config.vgg_lstm.softmax_penalty,
         micro_batches=next(n for n in range(1, batch + 1) if batch % n == 0 and batch // n <= most),
     )
 

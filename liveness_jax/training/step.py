@@ -8,11 +8,10 @@ import jax
 import jax.numpy as jnp
 import optax
 from clu import metrics as clu_metrics
-from flax import linen as nn
 from flax import struct
 from jaxtyping import Array, ArrayLike, Bool, Float
 
-from liveness_jax.models.contract import Inputs, Variables, liveness_score
+from liveness_jax.models.contract import PENALTIES, Inputs, Variables, liveness_score
 from liveness_jax.training.devices import Placement
 from liveness_jax.training.stages import Stage
 
@@ -56,7 +55,7 @@ class _Outcome(NamedTuple):
 def train_step(stage: Stage, state: TrainState, batch: Batch) -> tuple[TrainState, Float[Array, ""]]:
     # From the step alone, so that a resumed run draws the same masks.
     dropout_key = jax.random.fold_in(jax.random.key(stage.dropout_seed), state.step)
-    one_pass = functools.partial(_differentiate, stage.module, state.variables)
+    one_pass = functools.partial(_differentiate, stage, state.variables)
     gradients, loss, error, statistics = _accumulate(one_pass, batch, dropout_key, stage.micro_batches)
     params = state.variables["params"]
     updates, optimizer_state = stage.optimizer.update(gradients, state.optimizer_state, params)
@@ -65,19 +64,20 @@ def train_step(stage: Stage, state: TrainState, batch: Batch) -> tuple[TrainStat
     return TrainState(state.step + 1, variables, optimizer_state, metrics), loss
 
 
-def _differentiate(module: nn.Module, variables: Variables, batch: Batch, dropout_key: Array) -> _Outcome:
+def _differentiate(stage: Stage, variables: Variables, batch: Batch, dropout_key: Array) -> _Outcome:
     def objective(params: Variables) -> tuple[Array, tuple[Array, Array, Variables]]:
-        logits, statistics = module.apply(
+        logits, statistics = stage.module.apply(
             {**variables, "params": params},
             batch.inputs,
             train=True,
             rngs={"dropout": dropout_key},
-            mutable="batch_stats",
+            mutable=["batch_stats", PENALTIES],
         )
+        penalty = stage.penalty_weight * sum(jax.tree.leaves(statistics.pop(PENALTIES, {})))
         scores = liveness_score(logits)
         losses = cross_entropy(scores, batch.is_live)
         # A sum, so that each stacked net gets the gradient that it would get alone.
-        return losses.sum(), (losses.mean(), jnp.mean((scores >= 0) != batch.is_live), dict(statistics))
+        return losses.sum() + penalty, (losses.mean(), jnp.mean((scores >= 0) != batch.is_live), statistics)
 
     gradients, rest = jax.grad(objective, has_aux=True)(variables["params"])
     return _Outcome(gradients, *rest)
