@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ml_collections import ConfigDict
 
     from liveness_jax.data.dataset import Dataset
+    from liveness_jax.data.index import Index
     from liveness_jax.models.pretrained import Pretrained
 
 logger = logging.getLogger(__name__)
@@ -19,8 +20,10 @@ logger = logging.getLogger(__name__)
 
 def run(arguments: Namespace) -> None:
     config, overrides = _resolve_config(arguments)
-    pretrained = _load_pretrained(config)  # First, since finding the faces can take an hour.
-    dataset = _load_for_training(config)
+    # In this order, so that a mistake shows before a download or an hour of finding faces.
+    index = _index(config)
+    pretrained = _load_pretrained(config)
+    dataset = _find_faces(index, config)
     logger.info("%s", dataset.summary())
     dataset.require_both_classes()
 
@@ -37,7 +40,7 @@ def run(arguments: Namespace) -> None:
 
 def prepare(arguments: Namespace) -> None:
     config, _ = _resolve_config(arguments)
-    dataset = _load_for_training(config)
+    dataset = _find_faces(_index(config), config)
     print(dataset.summary(most_files=None))
     dataset.require_both_classes()
 
@@ -94,11 +97,17 @@ def _load_pretrained(config: "ConfigDict") -> "Pretrained | None":
     return load_vgg16(config.vgg_lstm.weights, config.vgg_lstm.features)
 
 
-def _load_for_training(config: "ConfigDict") -> "Dataset":
-    from liveness_jax.config import face_settings_of
-    from liveness_jax.data.sources import index_for_training, load_dataset
+def _index(config: "ConfigDict") -> "Index":
+    from liveness_jax.data.sources import index_for_training
 
-    return load_dataset(index_for_training(config.data), config, face_settings_of(config))
+    return index_for_training(config.data)
+
+
+def _find_faces(index: "Index", config: "ConfigDict") -> "Dataset":
+    from liveness_jax.config import face_settings_of
+    from liveness_jax.data.sources import load_dataset
+
+    return load_dataset(index, config, face_settings_of(config))
 
 
 def _resolve_config(arguments: Namespace) -> tuple["ConfigDict", dict[str, Any]]:

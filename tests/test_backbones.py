@@ -104,9 +104,15 @@ def test_loading_lists_every_fault(monkeypatch, vgg_weights):
         loaded_with(monkeypatch, vgg_weights, lambda tensors: tensors["features.7.bias"].fill(np.nan))
 
 
-def test_with_no_network_the_run_stops_and_says_how_to_supply_the_file(tmp_path):
+def test_a_file_of_another_kind_is_named(tmp_path):
+    (tmp_path / "vgg16.pth").write_bytes(b"PK a pickle in a zip file")
+    with pytest.raises(LivenessError, match=r"vgg16\.pth: missing, damaged or not a safetensors file"):
+        pretrained.load_vgg16(str(tmp_path / "vgg16.pth"), "rgb")
+
+
+def test_with_no_network_the_run_stops_and_says_how_to_supply_the_file(downloads, tmp_path):
     script = "import sys; from liveness_jax.main import main; assert main(sys.argv[1:]) == 1"
-    words = ["--config", "demo", "--config.family=vgg_lstm", "--workdir", tmp_path / "run"]
+    words = ["--config", "casia_vgg_lstm", f"--config.data.root={downloads}", "--workdir", tmp_path / "run"]
     result = run_python("-c", script, *words, HF_HUB_OFFLINE="1", HF_HUB_CACHE=str(tmp_path / "hub"))
     assert "hf download timm/vgg16.tv_in1k model.safetensors" in result.stderr
     assert "--config.vgg_lstm.weights=FILE" in result.stderr

@@ -49,7 +49,7 @@ from tests.support import REPOSITORY, run_python
         ("--config nuaa_vgg_lstm --config.vgg_lstm.frozen_blocks=6", "must be from 0 to 5"),
         ("--config nuaa_vgg_lstm --config.vgg_lstm.patch_size=31", "must be at least 32"),
         ("--config nuaa_vgg_lstm --config.vgg_lstm.patch_size=512 --config.vgg_lstm.frames=99", "limit is"),
-        ("--config nuaa_vgg_lstm --config.vgg_lstm.weights=none", "none: missing, damaged or not a safet"),
+        ("--config nuaa_vgg_lstm", "Give --config.data.root=DIR"),
         ("--config nuaa_compact_lstm --config.data.protocol=sessions --config.data.fold=3", "is 1 or 2"),
         ("evaluate nowhere --config demo", "model.json: No such file"),
         ("metric", "Did you mean metrics?"),
