@@ -33,10 +33,10 @@ FOOTAGE = {
 }
 
 
-def run_command(folder: Path, *words: str) -> dict[str, float]:
+def run_command(folder: Path, *words: str, config: str = "custom") -> dict[str, float]:
     """On the captures in `folder`, in a process of its own."""
     places = [f"--config.data.root={folder / 'data'}", f"--config.data.cache={folder / 'cache'}"]
-    command = [sys.executable, "-c", MEASURED_MAIN, *words, "--config", "custom", *places]
+    command = [sys.executable, "-c", MEASURED_MAIN, *words, "--config", config, *places]
     start = time.perf_counter()
     printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
     peak_kb = int(printed.partition("VmHWM:")[2].split()[0])
@@ -64,6 +64,22 @@ def memory(folder: Path, stills: Sequence[Image]) -> dict[str, Any]:
             "prepare": run_command(here, "prepare"),
             "run": run_command(here, "run", *trial),
         }
+    return results
+
+
+def long_videos(folder: Path, stills: Sequence[Image]) -> dict[str, Any]:
+    """Whole `evaluate` commands of the compact network with an LSTM, on two videos, with extraction."""
+    write_captures(folder / "train/data", stills, 10, (320, 240), 16)
+    own_data = ["--config.data.name=custom", "--config.data.dev_subjects=0"]
+    trial = [*own_data, "--config.max_steps=1", f"--workdir={folder / 'run'}"]
+    run_command(folder / "train", "run", *trial, config="nuaa_compact_lstm")
+    results = {}
+    for frames in (REPLAY_FRAMES, 20 * REPLAY_FRAMES):
+        here = folder / str(frames)
+        write_captures(here / "data", stills, 2, (320, 240), frames)
+        results[f"{frames}_frames"] = run_command(
+            here, "evaluate", str(folder / "run"), f"--workdir={here / 'run'}"
+        )
     return results
 
 
@@ -103,7 +119,7 @@ def loader(folder: Path, stills: Sequence[Image], steps: int = 200) -> dict[str,
 
 
 def main() -> None:
-    cases = {case.__name__: case for case in (extraction, memory, loader)}
+    cases = {case.__name__: case for case in (extraction, memory, long_videos, loader)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(cases), metavar="CASE", help=", ".join(cases))
     parser.add_argument("--stills", type=Path, help="a folder of pictures with faces")

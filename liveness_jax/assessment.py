@@ -88,4 +88,14 @@ def _caveats(model: Model, dataset: Dataset, seen: set[str]) -> list[str]:
         caveats.append("The model was trained on SIMULATED data.")
     if known := sum(entry.source_digest in seen for entry in dataset.splits["test"].faces.entries):
         caveats.append(f"LEAK: test files that the model was trained or tuned on: {known:,}.")
+    counts = model.provenance["data"]["counts"]["train"]
+    usual = min(
+        feed_for(model.module.architecture).frames,
+        counts.get("faces", 0) / (counts["live"] + counts["attack"]),
+    )
+    if short := int((dataset.splits["test"].faces.counts < usual / 2).sum()):
+        caveats.append(
+            f"Presentations with under half of the {usual:.0f} frames that the model is used to: {short:,}. "
+            "An LSTM gives them milder scores, so its threshold may not suit them."
+        )
     return caveats

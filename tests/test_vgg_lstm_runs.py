@@ -130,6 +130,7 @@ def test_a_clip_model_scores_stills(cli, nuaa, nuaa_run, tmp_path):
     result = cli("evaluate", nuaa_run, "--config", "nuaa_raw", nuaa[-1], "--workdir", tmp_path, "--json")
     assert json.loads(result.out)["test"]["counts"] == {"live": 33, "attack": 33, "subjects": 3}
     assert read_scores(tmp_path / "scores/test.csv").responded.sum() == 61
+    assert "frames that the model is used to: 61" in Page(tmp_path / "report.html").text
 
 
 def test_it_resumes_bit_for_bit(cli, nuaa, nuaa_run, tmp_path):
