@@ -36,15 +36,17 @@ _ADDED_FIELDS = {
     "training.validate_frames": 15,
     "paper.test_hter": None,
 }
-_LSCNN_ONLY: tuple[str, ...] = (
+_LSCNN_ONLY = (
     "local_pretraining",
     "model.",
     "patchnets.",
     "lscnn.",
     "data.face_size",
     "faces.eye_distance",
+    "faces.resampling",
+    "training.init_std",
+    "training.top_init_std",
 )
-_LSCNN_ONLY += ("faces.resampling", "training.init_std", "training.top_init_std")
 _VGG16_ONLY = ("vgg_lstm.weights", "vgg_lstm.frozen_blocks")
 _RECORDED_PACKAGES = ("jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "grain", "clu", "numpy")
 

@@ -129,7 +129,7 @@ def test_a_small_part_of_a_download_still_gets_a_development_set(downloads, tmp_
 def test_casia_frames_of_every_size_and_orientation_give_one_crop(downloads):
     test = load("casia", {"faces.resampling": "area"}, root=downloads).splits["test"]
     live = [row for row, sample in enumerate(test.samples) if sample.subject == "21" and sample.is_live]
-    landscape, *upright = test.faces[test.faces.starts[live]].astype(int)
+    landscape, *upright = (test.faces[row].astype(int) for row in test.faces.starts[live])
     assert (len(upright), test.failed) == (2, {})
     assert all(np.abs(face - landscape).mean() < 12 for face in upright)
 

@@ -46,7 +46,7 @@ def test_faces_are_stored_losslessly_for_reading_in_any_order(prepare, mtcnn):
     crops = [extract_faces(read_frames(s.path), mtcnn, dataset.face_settings) for s in train.samples]
     expected = np.frombuffer(b"".join(c.pixels.getvalue() for c in crops), np.uint8).reshape(6, 96, 96, 3)
     rows = np.array([5, 0, 3, 3, 2])
-    np.testing.assert_array_equal(train.faces[rows], expected[rows])
+    np.testing.assert_array_equal([train.faces[row] for row in rows], expected[rows])
     assert dataset.pixel_mean() == pytest.approx(expected.mean((0, 1, 2)))
 
 
