@@ -19,8 +19,7 @@ from liveness_jax.evaluation.metrics import evaluate
 from liveness_jax.evaluation.report import render_report
 from liveness_jax.files import write_atomically, write_json
 from liveness_jax.inference.model_folder import Model, load_model, read_seen_files, weights_digest
-from liveness_jax.models.architecture import LSCNN
-from liveness_jax.run_folder import RunFolder, flatten, new_record
+from liveness_jax.run_folder import RunFolder, defining_fields, flatten, new_record
 from liveness_jax.training.devices import local_placement
 from liveness_jax.training.scoring import score_faces
 
@@ -77,9 +76,9 @@ def assess_model(
 
 def _own_config(model: Model) -> dict[str, Any]:
     """What the model was trained with, but no paper: its figure is for other data."""
-    recipe = traverse_util.unflatten_dict(model.provenance["config"], sep=".")
+    recipe = traverse_util.unflatten_dict(defining_fields(model.provenance["config"]), sep=".")
     faces = {name: value for name, value in dataclasses.asdict(model.face_settings).items() if name != "size"}
-    return {"family": LSCNN} | recipe | {"faces": faces, "paper": default_config().paper.to_dict()}
+    return recipe | {"faces": faces, "paper": default_config().paper.to_dict()}
 
 
 def _caveats(model: Model, dataset: Dataset, seen: set[str]) -> list[str]:

@@ -9,7 +9,8 @@ from liveness_jax.errors import LivenessError
 MAX_WEIGHTS = 200_000_000
 MAX_CLIP_PIXELS, _PASS_PIXELS = 2**24, 2**17
 LSCNN, VGG_LSTM = FAMILIES = ("lscnn", "vgg_lstm")
-VGG16, COMPACT = BACKBONES = ("vgg16", "compact")
+VGG16 = "vgg16"
+BACKBONES = (VGG16, "compact")
 FEATURES = ("hsv_lbp", "hsv", "lbp", "rgb")
 BOTTLENECKS = ("softmax", "linear")
 TEMPORAL_LAYERS = ("lstm", "mean")
