@@ -23,7 +23,7 @@ from liveness_jax.config import default_config
 from liveness_jax.data.index import Sample
 from liveness_jax.data.readers import nuaa
 from liveness_jax.faces.extraction import open_detector
-from liveness_jax.faces.images import Image, encode_png, read_image
+from liveness_jax.faces.images import Image, encode_image, read_image
 from liveness_jax.faces.settings import FaceSettings
 from liveness_jax.faces.tracking import search
 
@@ -91,7 +91,7 @@ def main() -> None:
         rows = [
             np.hstack(tiles[start : start + SHEET_COLUMNS]) for start in range(0, len(tiles), SHEET_COLUMNS)
         ]
-        arguments.sheet.write_bytes(encode_png(np.vstack(rows)))
+        arguments.sheet.write_bytes(encode_image(np.vstack(rows)))
     print(json.dumps({"images": len(raw), **outcomes, "share": round(outcomes["presented"] / len(raw), 4)}))
 
 

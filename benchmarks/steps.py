@@ -18,8 +18,8 @@ from liveness_jax import runtime
 from liveness_jax.config import architecture_of, default_config, load_config
 from liveness_jax.models.architecture import LSCNN, VGG_LSTM
 from liveness_jax.models.backbones import VggTrunk
-from liveness_jax.models.contract import Clips
 from liveness_jax.models.features import feature_maps
+from liveness_jax.models.inputs import Clips
 from liveness_jax.training.devices import local_placement
 from liveness_jax.training.scoring import score_batch
 from liveness_jax.training.stages import PATCHNETS, plan_stages

@@ -22,7 +22,7 @@ def our_features(weights: Path, patches: np.ndarray) -> dict[str, np.ndarray]:
     """The last maps, and fc6 of their average."""
     backbone, maps = Vgg16(frozen_blocks=2), feature_maps(jax.numpy.asarray(patches), "rgb")
     fresh = jax.jit(lambda: backbone.init(jax.random.key(0), maps, False))()
-    variables = insert_pretrained(load_vgg16(str(weights), "rgb").layers, dict(fresh))
+    variables = insert_pretrained(load_vgg16(str(weights), "rgb").variables, dict(fresh))
     _, state = jax.jit(lambda v, m: backbone.apply(v, m, False, capture_intermediates=True))(variables, maps)
     return {name: np.array(state["intermediates"][name]["__call__"][0]) for name in ("trunk", "fc6")}
 

@@ -12,13 +12,12 @@ from ml_collections import ConfigDict
 from liveness_jax import results
 from liveness_jax.config import default_config
 from liveness_jax.data.dataset import Dataset
-from liveness_jax.data.feeds import feed_for
 from liveness_jax.data.sources import index_for_testing, load_dataset
-from liveness_jax.errors import LivenessError
 from liveness_jax.evaluation.metrics import evaluate
 from liveness_jax.evaluation.report import render_report
 from liveness_jax.files import write_atomically, write_json
-from liveness_jax.inference.model_folder import Model, load_model, read_seen_files, weights_digest
+from liveness_jax.inference.model_folder import Model
+from liveness_jax.reuse import Origin, refuse_changes
 from liveness_jax.run_folder import RunFolder, defining_fields, flatten, new_record
 from liveness_jax.training.devices import local_placement
 from liveness_jax.training.scoring import score_faces
@@ -32,44 +31,39 @@ def assess_model(
     name: str, model_folder: Path, config: ConfigDict, overrides: Mapping[str, Any], folder: RunFolder
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """Writes a run folder with no model in it, and returns its `config.json` and `metrics.json`."""
-    model, seen = load_model(model_folder), read_seen_files(model_folder)
-    own = _own_config(model)
-    kept = flatten(own)
-    for field, given in overrides.items():
-        if field.startswith(_MODELS_OWN) and given != kept.get(field):
-            needed = f"needs its own, {kept[field]}" if field in kept else "has no such setting"
-            raise LivenessError(f"--config.{field} is {given}, but the model {needed}.")
+    origin = Origin.load(model_folder)
+    model, own = origin.model, _own_config(origin.model)
+    refuse_changes(overrides, flatten(own), _MODELS_OWN)
     placement = local_placement(config.training.batch_size)
-    index = index_for_testing(config.data, seen)
-    if (crop := index.crop_with(model.face_settings)) != model.crop:
-        raise LivenessError(
-            f"{model_folder} takes crops of the kind {model.crop!r}, and {index.title} gives {crop!r}."
-        )
+    index = index_for_testing(config.data, origin.seen.all)
+    origin.require_same_crops(index)
     dataset = load_dataset(index, config, model.face_settings)
     logger.info("%s", dataset.summary())
     dataset.require_both_classes()
 
     data = dataset.describe()
-    data["caveats"] += _caveats(model, dataset, seen)
+    data["caveats"] += _caveats(origin, dataset)
     tested = own | {"data": config.data.to_dict() | {"face_size": model.face_settings.size}}
     chosen = {field: value for field, value in overrides.items() if field.startswith("data.")}
     record = new_record(f"{model.provenance['name']} on {name}", tested, chosen, data)
-    trained_on = {key: model.provenance["data"][key] for key in ("title", "fingerprint")}
-    record["model"] = {
-        "weights": weights_digest(model_folder),
-        "threshold": model.threshold,
-        "data": trained_on,
-    }
+    record["model"] = {key: value for key, value in origin.describe().items() if key != "name"}
+    if "fine_tuned_from" in model.provenance:
+        record["fine_tuned_from"] = model.provenance["fine_tuned_from"]
     test = dataset.splits["test"]
     with folder.claim(record):
-        feed, batch_size = feed_for(model.module.architecture), config.training.batch_size
-        scored = score_faces(model.module, feed, model.variables, test.faces, batch_size, placement)
+        batch_size = config.training.batch_size
+        scored = score_faces(model.module, model.feed, model.variables, test.faces, batch_size, placement)
         scores = results.write_split_scores(folder, dataset, "test", scored)
         metrics = evaluate(None, scores, model.threshold) | {"calibrated": model.calibrated}
-        step, pictures = model.provenance["step"], results.middle_face_png(test)
-        write_atomically(
-            folder.report, render_report(record, metrics, {"test": scores}, [], {}, step, pictures)
+        report = render_report(
+            record,
+            metrics,
+            {"test": scores},
+            kept_step=model.provenance["step"],
+            test_png=results.middle_face_png(test),
+            turned_away=results.count_turned_away(dataset, model),
         )
+        write_atomically(folder.report, report)
         write_json(folder.metrics, metrics)
     return record, metrics
 
@@ -81,20 +75,13 @@ def _own_config(model: Model) -> dict[str, Any]:
     return recipe | {"faces": faces, "paper": default_config().paper.to_dict()}
 
 
-def _caveats(model: Model, dataset: Dataset, seen: set[str]) -> list[str]:
-    caveats = []
+def _caveats(origin: Origin, dataset: Dataset) -> list[str]:
+    model, caveats = origin.model, origin.leak_caveats(dataset)
     if model.simulated and not dataset.index.simulated:
-        caveats.append("The model was trained on SIMULATED data.")
-    if known := sum(entry.source_digest in seen for entry in dataset.splits["test"].faces.entries):
-        caveats.append(f"LEAK: test files that the model was trained or tuned on: {known:,}.")
-    counts = model.provenance["data"]["counts"]["train"]
-    usual = min(
-        feed_for(model.module.architecture).frames,
-        counts.get("faces", 0) / (counts["live"] + counts["attack"]),
-    )
-    if short := int((dataset.splits["test"].faces.counts < usual / 2).sum()):
+        caveats.insert(0, "The model was trained on SIMULATED data.")
+    if short := int((dataset.splits["test"].faces.counts < model.fewest_frames).sum()):
         caveats.append(
-            f"Presentations with under half of the {usual:.0f} frames that the model is used to: {short:,}. "
+            f"Presentations with under the {model.fewest_frames} frames that the model needs: {short:,}. "
             "An LSTM gives them milder scores, so its threshold may not suit them."
         )
     return caveats

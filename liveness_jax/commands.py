@@ -14,15 +14,18 @@ if TYPE_CHECKING:
     from liveness_jax.data.dataset import Dataset
     from liveness_jax.data.index import Index
     from liveness_jax.models.pretrained import Pretrained
+    from liveness_jax.reuse import Origin
 
 logger = logging.getLogger(__name__)
 
 
 def run(arguments: Namespace) -> None:
-    config, overrides = _resolve_config(arguments)
+    config, overrides, origin = _resolve_config(arguments)
     # In this order, so that a mistake shows before a download or an hour of finding faces.
     index = _index(config)
-    pretrained = _load_pretrained(config)
+    if origin:
+        origin.require_same_crops(index)
+    start = origin or _load_pretrained(config)
     dataset = _find_faces(index, config)
     logger.info("%s", dataset.summary())
     dataset.require_both_classes()
@@ -33,27 +36,27 @@ def run(arguments: Namespace) -> None:
 
     name = Path(arguments.config).stem
     folder = RunFolder(arguments.workdir or Path("runs", name))
-    figures = run_experiment(name, config, overrides, dataset, pretrained, folder)
-    print(format_metrics(figures, dataset.describe()))
+    record, figures = run_experiment(name, config, overrides, dataset, start, folder)
+    print(format_metrics(figures, record["data"]))
     print(f"\nReport: {folder.report}\nModel:  {folder.model}")
 
 
 def prepare(arguments: Namespace) -> None:
-    config, _ = _resolve_config(arguments)
+    config, *_ = _resolve_config(arguments)
     dataset = _find_faces(_index(config), config)
     print(dataset.summary(most_files=None))
     dataset.require_both_classes()
 
 
 def evaluate(arguments: Namespace) -> None:
-    config, overrides = _resolve_config(arguments)
+    config, overrides, _ = _resolve_config(arguments, may_fine_tune=False)
 
     from liveness_jax.assessment import assess_model
     from liveness_jax.evaluation.tables import format_metrics
+    from liveness_jax.inference.model_folder import find_model
     from liveness_jax.run_folder import RunFolder
 
-    in_run = RunFolder(arguments.model).model
-    model = in_run if in_run.is_dir() else arguments.model
+    model = find_model(arguments.model)
     name, absolute = Path(arguments.config).stem, model.resolve()
     origin = absolute.parent if absolute == RunFolder(absolute.parent).model else absolute
     folder = RunFolder(arguments.workdir or Path("runs", f"{origin.name}-on-{name}"))
@@ -110,8 +113,10 @@ def _find_faces(index: "Index", config: "ConfigDict") -> "Dataset":
     return load_dataset(index, config, face_settings_of(config))
 
 
-def _resolve_config(arguments: Namespace) -> tuple["ConfigDict", dict[str, Any]]:
-    """The checked config, and the values in which it differs from its file."""
+def _resolve_config(
+    arguments: Namespace, may_fine_tune: bool = True
+) -> tuple["ConfigDict", dict[str, Any], "Origin | None"]:
+    """The checked config, the values in which it differs from its file, and any model that it starts from."""
     from liveness_jax.config import load_config, validate
     from liveness_jax.overrides import apply_overrides, refuse_idle_overrides
     from liveness_jax.run_folder import changed_fields
@@ -119,7 +124,13 @@ def _resolve_config(arguments: Namespace) -> tuple["ConfigDict", dict[str, Any]]
     config = load_config(arguments.config)
     as_written = config.to_dict()
     apply_overrides(config, arguments.overrides)
+    origin = None
+    if config.init_from and may_fine_tune:
+        from liveness_jax.reuse import Origin, adopt_model
+
+        origin = Origin.load(Path(config.init_from))
+        adopt_model(config, origin.model, arguments.overrides)
     validate(config)
     refuse_idle_overrides(config, arguments.overrides)
     changes = changed_fields(as_written, config.to_dict())
-    return config, {name: new for name, (_, new) in changes.items() if name in arguments.overrides}
+    return config, {name: new for name, (_, new) in changes.items() if name in arguments.overrides}, origin

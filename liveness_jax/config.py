@@ -33,6 +33,7 @@ def default_config() -> ConfigDict:
             "seed": 0,
             "max_steps": config_dict.placeholder(int),
             "family": LSCNN,
+            "init_from": "",
             "local_pretraining": True,
             "data": {
                 "name": "demo",

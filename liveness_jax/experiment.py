@@ -1,21 +1,28 @@
 """The whole experiment, top to bottom: train, score, evaluate, and write the model and report."""
 
+import dataclasses
 import logging
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+from flax import traverse_util
 from ml_collections import ConfigDict
 
 from liveness_jax import results
 from liveness_jax.config import architecture_of
 from liveness_jax.data.dataset import Dataset
-from liveness_jax.evaluation.metrics import evaluate
+from liveness_jax.data.feeds import FaceSides
+from liveness_jax.evaluation.metrics import EVEN_ODDS, evaluate
 from liveness_jax.evaluation.report import render_report
 from liveness_jax.evaluation.scores import write_scores
+from liveness_jax.evaluation.tables import format_change
 from liveness_jax.files import write_atomically, write_json
-from liveness_jax.inference.model_folder import Model, save_model
+from liveness_jax.inference.model_folder import Model, Seen, save_model
+from liveness_jax.models.architecture import LSCNN
 from liveness_jax.models.contract import Variables
 from liveness_jax.models.pretrained import Pretrained
+from liveness_jax.reuse import Origin
 from liveness_jax.run_folder import RunFolder, defining_fields, new_record
 from liveness_jax.training.devices import Placement, local_placement
 from liveness_jax.training.loop import Trained, train_stage
@@ -31,62 +38,70 @@ def run_experiment(
     config: ConfigDict,
     overrides: Mapping[str, Any],
     dataset: Dataset,
-    pretrained: Pretrained | None,
+    start: Pretrained | Origin | None,
     folder: RunFolder,
-) -> dict[str, Any]:
-    """Starts or resumes the run in `folder`, and returns the content of its `metrics.json`."""
-    placement = local_placement(config.training.batch_size)
-    stages = {s.name: s for s in plan_stages(config, architecture_of(config), dataset.pixel_mean())}
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Starts or resumes the run in `folder`, and returns its `config.json` and `metrics.json`."""
+    placement, origin = (
+        local_placement(config.training.batch_size),
+        start if isinstance(start, Origin) else None,
+    )
+    pixel_mean = origin.model.pixel_mean if origin else dataset.pixel_mean()
+    stages = {stage.name: stage for stage in plan_stages(config, architecture_of(config), pixel_mean)}
     *_, final = stages.values()
     record = new_record(name, config.to_dict(), overrides, dataset.describe())
-    record["pretrained"] = pretrained.digest if pretrained else None
+    record["pretrained"] = start.digest if start else None
+    if origin:
+        record["fine_tuned_from"] = origin.describe()
+        record["data"]["caveats"] += origin.leak_caveats(dataset)
+
+    def score(scorer: Stage | Model, variables: Variables, split: str) -> Scored:
+        faces = dataset.splits[split].faces
+        return score_faces(
+            scorer.module, scorer.feed, variables, faces, config.training.batch_size, placement
+        )
 
     with folder.claim(record):
-        trained = _train(stages, pretrained.layers if pretrained else {}, dataset, folder, placement)
-
-        def score(stage: Stage, split: str) -> Scored:
-            variables, faces = trained[stage.name].variables, dataset.splits[split].faces
-            return score_faces(
-                stage.module, stage.feed, variables, faces, stage.settings.batch_size, placement
-            )
+        trained = _train(stages, start.variables if start else {}, dataset, folder, placement)
+        model = _assemble(final, trained[final.name], dataset, record)
 
         logger.info("Scoring, and writing the report.")
         scores = {
-            split: results.write_split_scores(folder, dataset, split, score(final, split))
+            split: results.write_split_scores(folder, dataset, split, score(model, model.variables, split))
             for split in dataset.splits
             if split != "train"
         }
-        patch_scores = []
+        metrics = evaluate(scores.get("dev"), scores["test"])
+        model = dataclasses.replace(model, threshold=metrics["threshold"], calibrated=metrics["calibrated"])
+        save_model(folder.model, model, _seen(dataset, origin.seen if origin else Seen()))
+
+        patch_scores, before = [], None
         if PATCHNETS in stages:
-            for patch, values in enumerate(score(stages[PATCHNETS], "test").presentations, 1):
+            of_patches = score(stages[PATCHNETS], trained[PATCHNETS].variables, "test").presentations
+            for patch, values in enumerate(of_patches, 1):
                 patch_scores.append(results.presentation_scores(dataset, "test", values))
                 write_scores(folder.patch_scores(patch), patch_scores[-1])
-        metrics = evaluate(scores.get("dev"), scores["test"])
-
-        model = Model(
-            final.module,
-            trained[final.name].variables,
-            dataset.index.crop_with(dataset.face_settings),
-            dataset.face_settings,
-            metrics["threshold"],
-            metrics["calibrated"],
-            metrics["simulated"],
-            _provenance(record, trained[final.name].step),
-        )
-        save_model(folder.model, model, seen=dataset.source_digests("train", "dev"))
-        histories = {stage: result.history for stage, result in trained.items()}
+        if origin:
+            values = score(origin.model, origin.model.variables, "test").presentations
+            write_scores(
+                folder.scores_before, old_scores := results.presentation_scores(dataset, "test", values)
+            )
+            before = evaluate(None, old_scores, origin.model.threshold)
+            logger.info("%s\n", format_change(before, metrics))
         report = render_report(
             record,
             metrics,
             scores,
-            patch_scores,
-            histories,
-            trained[final.name].step,
+            kept_step=trained[final.name].step,
             test_png=results.middle_face_png(dataset.splits["test"]),
+            turned_away=results.count_turned_away(dataset, model),
+            patch_scores=patch_scores,
+            histories={stage: result.history for stage, result in trained.items()},
+            before=before,
         )
         write_atomically(folder.report, report)
         write_json(folder.metrics, metrics)  # Last, so that it marks a finished run.
-    return metrics
+    return record, metrics
 
 
 def _train(
@@ -108,13 +123,32 @@ def _train(
     return trained
 
 
-def _provenance(record: Mapping[str, Any], step: int) -> dict[str, Any]:
-    """Without any path, since models get passed on."""
-    return {
-        "name": record["name"],
+def _assemble(stage: Stage, trained: Trained, dataset: Dataset, record: Mapping[str, Any]) -> Model:
+    """With no threshold chosen yet, and without any path, since models get passed on."""
+    sides, is_lscnn = dataset.splits["train"].faces.sides, stage.name == LSCNN
+    provenance = {
+        **{
+            key: record[key] for key in ("name", "pretrained", "fine_tuned_from", "versions") if key in record
+        },
         "config": defining_fields(record["config"]),
-        "pretrained": record["pretrained"],
-        "step": step,
+        "step": trained.step,
         "data": {key: record["data"][key] for key in ("title", "fingerprint", "counts", "warnings")},
-        "versions": record["versions"],
     }
+    return Model(
+        stage.module.architecture,
+        traverse_util.flatten_dict(trained.variables, sep="/"),
+        pixel_mean=stage.module.pixel_mean if is_lscnn else (),
+        face_sides=None if is_lscnn else FaceSides(int(np.median(sides)), int(sides.max())),
+        crop=dataset.index.crop_with(dataset.face_settings),
+        face_settings=dataset.face_settings,
+        threshold=EVEN_ODDS,
+        calibrated=False,
+        simulated=dataset.index.simulated,
+        provenance=provenance,
+    )
+
+
+def _seen(dataset: Dataset, earlier: Seen) -> Seen:
+    return Seen(
+        earlier.trained | dataset.source_digests("train"), earlier.tuned | dataset.source_digests("dev")
+    )

@@ -1,7 +1,10 @@
-"""Reading text with clear errors, and writing files whole or not at all."""
+"""Reading files with clear errors, and writing them whole or not at all."""
 
 import contextlib
+import hashlib
+import io
 import json
+import stat
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +14,27 @@ from liveness_jax.errors import LivenessError
 
 UNFINISHED_SUFFIX = ".unfinished"
 BOOLEANS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
+
+
+@contextlib.contextmanager
+def open_to_read(path: Path) -> Iterator[io.BufferedReader]:
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):  # Opening a pipe would wait for ever.
+            raise LivenessError(f"{path}: not a file.")
+        file = path.open("rb")
+    except OSError as error:
+        raise LivenessError(f"{path}: {error.strerror}.") from error
+    except ValueError as error:
+        raise LivenessError(f"{str(path)!r}: not a file name.") from error
+    with file:
+        yield file
+
+
+def file_digest(path: Path) -> str:
+    with open_to_read(path) as file:
+        if not file.peek(1):
+            raise LivenessError(f"{path}: damaged, as it is empty.")
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_text(path: Path) -> str:

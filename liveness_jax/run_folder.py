@@ -18,7 +18,7 @@ from liveness_jax.files import UNFINISHED_SUFFIX, read_versioned_json, to_json, 
 FORMAT_VERSION = 1
 
 # Where data is kept does not define a run. Its fingerprint does.
-_LOCATION_FIELDS = ("data.root", "data.cache", "faces.weights", "vgg_lstm.weights")
+_LOCATION_FIELDS = ("data.root", "data.cache", "faces.weights", "vgg_lstm.weights", "init_from")
 _LOCATION_SECTION = "data.roots."
 # Runs that were stored before a field existed behaved as if it had this value.
 _ADDED_FIELDS = {
@@ -125,6 +125,11 @@ class RunFolder:
     def scores(self, split: str) -> Path:
         return self.path / "scores" / f"{split}.csv"
 
+    @property
+    def scores_before(self) -> Path:
+        """The test set's, by the model that this run fine-tunes."""
+        return self.path / "scores" / "before" / "test.csv"
+
     def frame_scores(self, split: str) -> Path:
         return self.path / "scores" / f"{split}_frames.csv"
 
@@ -159,7 +164,7 @@ class RunFolder:
                 listed = "; ".join(f"{name} was {old}, now {new}" for name, (old, new) in changes.items())
                 raise self._refusal(f"holds a run with a different config ({listed})")
             if stored.get("pretrained") != record.get("pretrained"):
-                raise self._refusal("holds a run that started from other pretrained weights")
+                raise self._refusal("holds a run that started from other pretrained weights or another model")
             if stored["data"]["fingerprint"] != record["data"]["fingerprint"]:
                 raise self._refusal("holds a run on different data (its files or lists have changed)")
         elif self.path.is_file():

@@ -10,6 +10,7 @@ import platform
 import sys
 import threading
 import time
+import warnings
 from pathlib import Path
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
@@ -51,6 +52,9 @@ def configure_output() -> None:
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     if not sys.stderr.isatty():
         os.environ.setdefault("TQDM_MININTERVAL", "10")  # Keeps log files short.
+    # Pillow warns of sizes that our own limits decide on, and of tags that do not matter here.
+    warnings.filterwarnings("ignore", module="PIL")
+    logging.getLogger("PIL").setLevel(logging.CRITICAL)
     logging.getLogger("absl").setLevel(logging.ERROR)
     logger = logging.getLogger("liveness_jax")
     logger.handlers = [logging.StreamHandler()]

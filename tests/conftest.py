@@ -6,10 +6,12 @@ from types import SimpleNamespace
 import hypothesis
 import pytest
 
+from benchmarks.serving import serving
+from liveness_jax import Predictor
 from liveness_jax.faces.extraction import open_detector
 from liveness_jax.faces.settings import DETECTORS
 from liveness_jax.main import main
-from tests.support import TINY_DEMO
+from tests.support import SEQUENCE_DEMO, TINY, TINY_DEMO, index
 from tests.trees import write_casia, write_nuaa, write_replay
 from tests.vgg_weights import write_vgg_weights
 
@@ -44,6 +46,33 @@ def demo_run(cli, tmp_path_factory):
     result = cli(*TINY_DEMO, "--workdir", folder)
     assert result.status == 0, result.err
     return SimpleNamespace(folder=folder, **vars(result))
+
+
+@pytest.fixture(scope="session")
+def predictor(demo_run):
+    return Predictor.load(demo_run.folder)
+
+
+@pytest.fixture(scope="session")
+def sequence_run(cli, tmp_path_factory):
+    """The compact network with its LSTM, after a few steps on the demo."""
+    folder = tmp_path_factory.mktemp("sequence") / "run"
+    result = cli(*SEQUENCE_DEMO, "--workdir", folder)
+    assert result.status == 0, result.err
+    return folder
+
+
+@pytest.fixture(scope="session")
+def demo_videos(demo_run):
+    return index("demo", demo_subjects=int(TINY["data.demo_subjects"])).roots[0]
+
+
+@pytest.fixture(scope="session")
+def server(demo_run, tmp_path_factory):
+    """A real `serve` process, with low limits and a temporary folder of its own."""
+    scratch = tmp_path_factory.mktemp("server")
+    with serving(demo_run.folder, "--max-megabytes=4", "--max-seconds=3", scratch=scratch) as (url, process):
+        yield SimpleNamespace(url=url, process=process, scratch=scratch)
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,6 @@
 """Small inputs that several test files share."""
 
 import hashlib
-import io
 import json
 import os
 import subprocess
@@ -17,7 +16,7 @@ from liveness_jax.data.cache import CachedFaces, FaceCache
 from liveness_jax.data.sources import index_for_training, load_dataset
 from liveness_jax.evaluation.scores import Scores
 from liveness_jax.faces.boxes import Face
-from liveness_jax.faces.crop import Crops
+from liveness_jax.faces.extraction import Crops
 from liveness_jax.overrides import apply_overrides
 from liveness_jax.training.stages import plan_stages
 
@@ -36,6 +35,13 @@ TINY = {
     "lscnn.learning_rate": "0.003",
 }
 TINY_DEMO = ["--config", "demo", *(f"--config.{name}={value}" for name, value in TINY.items())]
+SEQUENCE_DEMO = ["--config", "demo", "--config.data.demo_subjects=12", "--config.family=vgg_lstm"]
+SEQUENCE_DEMO += ["--config.vgg_lstm.backbone=compact", "--config.vgg_lstm.patch_size=16"]
+SEQUENCE_DEMO += [
+    "--config.vgg_lstm.frames=6",
+    "--config.vgg_lstm.learning_rate=0.01",
+    "--config.max_steps=10",
+]
 # For a config to run from end to end, and learn nothing.
 TRIAL = [f"--config.{name}={TINY[name]}" for name in ("data.face_size", "model.widths", "model.hidden")]
 TRIAL += ["--config.max_steps=4"]
@@ -99,15 +105,15 @@ def all_faces(split):
     return np.stack([split.faces[row] for row in range(len(split.faces))])
 
 
-def cached(folder, videos, size=36):
+def cached(folder, videos):
     """Each video's faces, as the cache serves them."""
     cache, entries = FaceCache(folder, []), []
     for faces in videos:
-        crops = Crops(io.BytesIO(), frames_read=len(faces))
+        crops = Crops(frames_read=len(faces))
         for frame, face in enumerate(faces):
-            crops.add(frame, face)
+            crops.add_crop(frame, face)
         entries.append(cache.store(hashlib.sha256(crops.pixels.getvalue()).hexdigest(), None, crops))
-    return CachedFaces([[entry] for entry in entries], size, 3)
+    return CachedFaces([[entry] for entry in entries], 3)
 
 
 def subjects(samples):
@@ -138,6 +144,10 @@ def run_python(*words, cwd=REPOSITORY, **environment):
     result = subprocess.run(command, cwd=cwd, env=os.environ | environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     return result
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
 
 
 def snapshot(folder):

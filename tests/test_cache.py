@@ -9,7 +9,7 @@ import pytest
 
 from liveness_jax.data import preparation
 from liveness_jax.errors import LivenessError
-from liveness_jax.faces.extraction import extract_faces
+from liveness_jax.faces.extraction import Crops, extract_faces
 from liveness_jax.faces.media import read_frames
 from tests.scenes import clip, write
 from tests.support import REPOSITORY, all_faces, load, snapshot, subjects
@@ -43,7 +43,7 @@ def prepare(tmp_path, captures, monkeypatch):
 def test_faces_are_stored_losslessly_for_reading_in_any_order(prepare, mtcnn):
     dataset, _ = prepare()
     train = dataset.splits["train"]
-    crops = [extract_faces(read_frames(s.path), mtcnn, dataset.face_settings) for s in train.samples]
+    crops = [extract_faces(read_frames(s.path), mtcnn, dataset.face_settings, Crops) for s in train.samples]
     expected = np.frombuffer(b"".join(c.pixels.getvalue() for c in crops), np.uint8).reshape(6, 96, 96, 3)
     rows = np.array([5, 0, 3, 3, 2])
     np.testing.assert_array_equal([train.faces[row] for row in rows], expected[rows])

@@ -56,7 +56,7 @@ def test_fixed_patches_lie_on_a_grid_and_a_small_face_is_enlarged():
 
 def test_faces_of_any_size_come_back_from_the_cache(tmp_path):
     videos = [[coordinates(side, side) for side in sides] for sides in ([20, 33, 7], [50], [9, 41])]
-    faces = cached(tmp_path, videos, size=None)
+    faces = cached(tmp_path, videos)
     for row, face in enumerate(itertools.chain(*videos)):
         np.testing.assert_array_equal(faces[row], face)
 
@@ -76,7 +76,7 @@ def test_windows_never_cross_presentations(tmp_path):
 def test_training_clips_are_in_time_order_at_random_places_and_resume_exactly(tmp_path):
     videos = [[coordinates(100, mark) for mark in marks] for marks in (range(10, 16), [50], [60, 61])]
     samples = [Sample("", None, "", attack_type) for attack_type in ("", "print", "print")]
-    split, feed = Split(samples, cached(tmp_path, videos, size=None), {}), sequence_stage().feed
+    split, feed = Split(samples, cached(tmp_path, videos), {}), sequence_stage().feed
     batches, resumed = (training_batches(split, feed, 5, seed=1, augment=False) for _ in range(2))
     (patches, lengths), is_live = next(batches)
     clips = [clip[:length, :, 0, 0] for clip, length in zip(patches, lengths, strict=True)]
@@ -104,7 +104,7 @@ def test_a_long_video_is_scored_in_bounded_windows_and_a_still_as_if_alone(tmp_p
         return score_batch(module, variables, clips)
 
     def score(*videos):
-        faces = cached(tmp_path, videos, size=None)
+        faces = cached(tmp_path, videos)
         return scoring.score_faces(stage.module, stage.feed, variables, faces, 2, placement)
 
     monkeypatch.setattr(scoring, "score_batch", watched)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from liveness_jax.errors import LivenessError
 from liveness_jax.faces.boxes import Face, overlaps
 from liveness_jax.faces.crop import crop_face
-from liveness_jax.faces.extraction import extract_faces
+from liveness_jax.faces.extraction import Crops, extract_faces
 from liveness_jax.faces.mtcnn_networks import load_networks
 from liveness_jax.faces.settings import FaceSettings
 from liveness_jax.faces.tracking import Tracker, search
@@ -126,7 +126,7 @@ MAIN, BYSTANDER, RIVAL = (portrait(), 20, 20, 200), (drawn(1), 240, 20, 72), (dr
 )
 def test_a_video_gives_the_crops_of_one_person(mtcnn, scenes, kept):
     frames = [frame(*people, size=(480, 240)) for count, people in scenes for _ in range(count)]
-    crops = extract_faces(frames, mtcnn, FaceSettings(resampling="area"))
+    crops = extract_faces(frames, mtcnn, FaceSettings(resampling="area"), Crops)
     assert (crops.frames, crops.frames_read) == (kept, len(frames))
     expected = crop_face(frame(MAIN), face_with(20 + 200 * PORTRAIT_EYES), FaceSettings(resampling="area"))
     for face in np.frombuffer(crops.pixels.getvalue(), np.uint8).reshape(-1, 96, 96, 3):

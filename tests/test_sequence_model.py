@@ -8,7 +8,8 @@ import optax
 import pytest
 from flax import linen as nn
 
-from liveness_jax.models.contract import Clips, liveness_score
+from liveness_jax.models.contract import liveness_score
+from liveness_jax.models.inputs import Clips
 from liveness_jax.models.vgg_lstm import SequenceHead
 from liveness_jax.training.scoring import score_batch
 from liveness_jax.training.step import Batch, cross_entropy, initial_state, train_step

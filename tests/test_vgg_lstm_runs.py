@@ -9,7 +9,7 @@ import pytest
 import safetensors.numpy
 
 from liveness_jax.evaluation.scores import read_scores
-from liveness_jax.faces.images import encode_png
+from liveness_jax.faces.images import encode_image
 from liveness_jax.inference.model_folder import load_model
 from liveness_jax.models.pretrained import load_vgg16
 from tests.scenes import frame, still, write
@@ -60,9 +60,9 @@ def test_casia_trains_all_but_the_frozen_blocks_from_the_pretrained_weights(casi
     assert model.provenance["pretrained"] == start.digest
     assert str(vgg_weights.parent) not in (casia_run / "model/model.json").read_text()
     frozen, trained = (model.variables[name]["backbone"] for name in ("frozen", "params"))
-    assert_trees_close(frozen["trunk"], {name: start.layers[name] for name in frozen["trunk"]}, 0)
+    assert_trees_close(frozen["trunk"], {name: start.variables[name] for name in frozen["trunk"]}, 0)
     for name, layer in (trained["trunk"] | {"fc6": trained["fc6"]}).items():
-        assert 0 < np.abs(layer["kernel"] - start.layers[name]["kernel"]).max() < 3e-4
+        assert 0 < np.abs(layer["kernel"] - start.variables[name]["kernel"]).max() < 3e-4
 
 
 def test_the_model_folder_alone_gives_the_runs_scores(cli, casia_run, downloads, tmp_path):
@@ -99,7 +99,7 @@ def nuaa(tmp_path_factory):
                 size = (320 + number, 240)  # So that no two files are equal.
                 write(root / f"{role.capitalize()}Raw" / name, still(session, role == "client", size))
     for name in ("1_00_00_03_10", "2_00_00_03_40", "2_00_00_03_45", "2_00_00_03_50"):
-        write(root / f"ClientRaw/000{name[0]}/000{name}.jpg", encode_png(frame()))
+        write(root / f"ClientRaw/000{name[0]}/000{name}.jpg", encode_image(frame()))
     write(root / "ImposterRaw/0003/0003_00_00_03_5.jpg", b"damaged")
     settings = ["data.dev_subjects=1", "max_steps=4", "training.checkpoint_every=2", "vgg_lstm.patch_size=16"]
     settings += ["vgg_lstm.micro_batch=4", f"data.root={root}"]
@@ -130,7 +130,7 @@ def test_a_clip_model_scores_stills(cli, nuaa, nuaa_run, tmp_path):
     result = cli("evaluate", nuaa_run, "--config", "nuaa_raw", nuaa[-1], "--workdir", tmp_path, "--json")
     assert json.loads(result.out)["test"]["counts"] == {"live": 33, "attack": 33, "subjects": 3}
     assert read_scores(tmp_path / "scores/test.csv").responded.sum() == 61
-    assert "frames that the model is used to: 61" in Page(tmp_path / "report.html").text
+    assert "frames that the model needs: 61" in Page(tmp_path / "report.html").text
 
 
 def test_it_resumes_bit_for_bit(cli, nuaa, nuaa_run, tmp_path):

@@ -9,9 +9,8 @@ import dataclasses
 import hashlib
 import json
 import shutil
-import stat
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,12 +19,12 @@ import platformdirs
 from jaxtyping import Int
 
 from liveness_jax.errors import LivenessError
-from liveness_jax.faces.crop import Crops
+from liveness_jax.faces.extraction import Crops
 from liveness_jax.faces.images import Image
-from liveness_jax.files import open_atomically, write_atomically
+from liveness_jax.files import file_digest, open_atomically, write_atomically
 
 # Raise it with any change to the entries or to the crops in them.
-VERSION = 1
+VERSION = 2
 # Smaller files are hashed faster than a stored digest is looked up.
 _REMEMBERED_FROM_BYTES = 2**18
 _SCRATCH_IN_MEMORY_BYTES = 2**24
@@ -45,7 +44,8 @@ class Entry:
     count: int
     frames_read: int
     channel_sums: tuple[float, ...]
-    sides: tuple[int, ...]  # Needed only where crops have no fixed size.
+    sides: tuple[int, ...]
+    flaws: Mapping[str, int]
 
     def frame_numbers(self) -> list[int]:
         with _reading(self.path) as file:
@@ -67,18 +67,13 @@ class FaceCache:
         """Of the file's bytes. A large file is read again only if its size or times have changed."""
         try:
             status = source.stat()
-            if not stat.S_ISREG(status.st_mode):
-                raise LivenessError(f"{source}: not a file.")
-            if not status.st_size:
-                raise LivenessError(f"{source}: damaged, as it is empty.")
             note = None
             if status.st_size >= _REMEMBERED_FROM_BYTES:
                 version = [str(source.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns]
                 note = self._path("digests", version)
                 if note.is_file() and len(noted := note.read_text()) == 2 * hashlib.sha256().digest_size:
                     return noted
-            with source.open("rb") as file:
-                digest = hashlib.file_digest(file, "sha256").hexdigest()
+            digest = file_digest(source)
         except OSError as error:
             raise LivenessError(f"{source}: {error.strerror}.") from error
         if note:
@@ -99,7 +94,7 @@ class FaceCache:
 
     def store(self, source_digest: str, recipe: object, crops: Crops) -> Entry:
         path = self._path("crops", [source_digest, recipe])
-        header = {name: getattr(crops, name) for name in ("frames", "sides", "frames_read", "channel_sums")}
+        header = {name: value for name, value in vars(crops).items() if name != "pixels"}
         with crops.pixels, open_atomically(path, shared=True) as file:
             offset = file.write(json.dumps(header | {"bytes": crops.pixels.tell()}).encode() + b"\n")
             crops.pixels.seek(0)
@@ -117,22 +112,20 @@ class FaceCache:
 
 
 def _entry(path: Path, source_digest: str, offset: int, header: dict[str, Any]) -> Entry:
-    sums, sides = tuple(header["channel_sums"]), tuple(header.get("sides", ()))
-    return Entry(path, source_digest, offset, len(header["frames"]), header["frames_read"], sums, sides)
+    sums, sides = tuple(header["channel_sums"]), tuple(header["sides"])
+    return Entry(path, source_digest, offset, len(sides), header["frames_read"], sums, sides, header["flaws"])
 
 
 class CachedFaces:
     """The faces of some presentations, numbered end to end and read on demand."""
 
-    def __init__(self, presentations: Sequence[Sequence[Entry]], size: int | None, channels: int) -> None:
-        """Each presentation has an entry for each of its files. With no `size`, each face has its own."""
+    def __init__(self, presentations: Sequence[Sequence[Entry]], channels: int) -> None:
+        """Each presentation has an entry for each of its files."""
         self.presentations, self.channels = presentations, channels
         self.entries = [entry for entries in presentations for entry in entries]
         self.counts = np.array([sum(entry.count for entry in entries) for entries in presentations], int)
         self.starts = _starts(self.counts)
-        self.sides = np.array(
-            [side for e in self.entries for side in ([size] * e.count if size else e.sides)], int
-        )
+        self.sides = np.array([side for entry in self.entries for side in entry.sides], int)
         self._entry_starts = _starts(np.array([entry.count for entry in self.entries], int))
         self._byte_starts = _starts(self.sides**2 * channels)
 

@@ -16,7 +16,7 @@ from liveness_jax.errors import LivenessError
 from liveness_jax.faces.settings import EYE_CROP, FaceSettings
 
 UNREADABLE, NO_FACE = "unreadable", "no_face"
-_FAILURE_TITLES = {UNREADABLE: "Unreadable", NO_FACE: "No face"}
+FAILURE_TITLES = {UNREADABLE: "Unreadable", NO_FACE: "No face"}
 
 
 class Failure(NamedTuple):
@@ -49,7 +49,7 @@ class Split:
             "subjects": len({sample.subject for sample in listed} - {""}),
             "live": live,
             "attack": len(listed) - live,
-            **{kind: sum(failure.kind == kind for failure in failures) for kind in _FAILURE_TITLES},
+            **{kind: sum(failure.kind == kind for failure in failures) for kind in FAILURE_TITLES},
             "faces": len(self.faces),
             "dropped_frames": frames - len(self.faces),
         }
@@ -66,10 +66,8 @@ class Dataset:
             f.description for split in self.splits.values() for f in split.failed.values() if f.kind == kind
         ]
 
-    def source_digests(self, *splits: str) -> set[str]:
-        return {
-            e.source_digest for name in splits if name in self.splits for e in self.splits[name].faces.entries
-        }
+    def source_digests(self, split: str) -> set[str]:
+        return {e.source_digest for e in self.splits[split].faces.entries} if split in self.splits else set()
 
     def require_both_classes(self) -> None:
         for name, split in self.splits.items():
@@ -110,7 +108,7 @@ class Dataset:
             "counts": {name: split.counts() for name, split in self.splits.items()},
             "warnings": self.index.warnings,
             "caveats": list(self.index.caveats),
-            **{kind: self.failures(kind) for kind in _FAILURE_TITLES},
+            **{kind: self.failures(kind) for kind in FAILURE_TITLES},
         }
 
     def summary(self, most_files: int | None = 5) -> str:
@@ -118,7 +116,7 @@ class Dataset:
         rows = [{"": name, **split.counts()} for name, split in self.splits.items()]
         table = tabulate(rows, {key: key.replace("_", " ") for key in rows[0]})
         lines = [f"{self.index.title}, in {self._where}", table, *self.index.warnings, *self.index.caveats]
-        for kind, title in _FAILURE_TITLES.items():
+        for kind, title in FAILURE_TITLES.items():
             failures = self.failures(kind)
             lines += [f"{title}: {description}" for description in failures[:most_files]]
             if unnamed := len(failures) - len(failures[:most_files]):
@@ -131,4 +129,4 @@ class Dataset:
 
 
 def _explain(failure: Failure) -> str:
-    return f"{_FAILURE_TITLES[failure.kind]}, for example: {failure.description}"
+    return f"{FAILURE_TITLES[failure.kind]}, for example: {failure.description}"

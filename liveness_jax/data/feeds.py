@@ -3,8 +3,9 @@
 import dataclasses
 import sys
 from collections.abc import Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
+import cv2
 import numpy as np
 from jaxtyping import Float64, Int
 
@@ -12,9 +13,23 @@ from liveness_jax.evaluation.voting import majority_vote, mean_probability
 from liveness_jax.faces.images import Image
 from liveness_jax.faces.patches import cut_patches, fixed_places
 from liveness_jax.models.architecture import Architecture, SequenceArchitecture
-from liveness_jax.models.contract import Clips, Inputs
+from liveness_jax.models.inputs import Clips, Inputs
 
 Faces = Sequence[Sequence[Image]]  # Of each window.
+_TOLERATED_EXCESS = 1.5
+
+
+class FaceSides(NamedTuple):
+    """Of the faces that a patch model was trained on, in pixels."""
+
+    median: int
+    largest: int
+
+    def fit(self, face: Image) -> Image:
+        """Shrinks a face that is far larger than any of them: its patches would show only pores."""
+        if len(face) <= _TOLERATED_EXCESS * self.largest:
+            return face
+        return cv2.resize(face, (self.median, self.median), interpolation=cv2.INTER_AREA)
 
 
 class Feed(Protocol):
@@ -45,6 +60,7 @@ class FaceFeed:
 @dataclasses.dataclass(frozen=True)
 class PatchFeed:
     architecture: SequenceArchitecture
+    face_sides: FaceSides | None = None
     pool = staticmethod(mean_probability)
 
     @property
@@ -61,9 +77,12 @@ class PatchFeed:
         for clip, faces in zip(patches, windows, strict=True):
             # The same places in all of a clip's frames, so that the LSTM sees each one change over time.
             places = rng.random((count, 2)) if rng else fixed_places(count)
-            clip[: len(faces)] = [cut_patches(face, places, size) for face in faces]
+            fitted = map(self.face_sides.fit, faces) if self.face_sides else faces
+            clip[: len(faces)] = [cut_patches(face, places, size) for face in fitted]
         return Clips(patches, np.array([len(faces) for faces in windows], np.int32))
 
 
-def feed_for(architecture: Architecture | SequenceArchitecture) -> Feed:
-    return PatchFeed(architecture) if isinstance(architecture, SequenceArchitecture) else FaceFeed()
+def feed_for(architecture: Architecture | SequenceArchitecture, face_sides: FaceSides | None = None) -> Feed:
+    return (
+        PatchFeed(architecture, face_sides) if isinstance(architecture, SequenceArchitecture) else FaceFeed()
+    )

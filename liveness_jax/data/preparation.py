@@ -3,11 +3,9 @@
 import dataclasses
 import itertools
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
-import joblib
 import numpy as np
 from tqdm import tqdm
 
@@ -16,11 +14,18 @@ from liveness_jax.data.dataset import NO_FACE, UNREADABLE, Dataset, Failure, Spl
 from liveness_jax.data.index import Index, Sample
 from liveness_jax.errors import LivenessError
 from liveness_jax.faces.boxes import Detector, Face
-from liveness_jax.faces.crop import Crops, crop_face
-from liveness_jax.faces.extraction import extract_faces, is_upside_down, open_detector, turned_over
+from liveness_jax.faces.extraction import (
+    Crops,
+    extract_faces,
+    is_upside_down,
+    open_detector,
+    sight,
+    turned_over,
+)
 from liveness_jax.faces.images import read_image
-from liveness_jax.faces.media import is_video, read_frames
+from liveness_jax.faces.media import read_frames
 from liveness_jax.faces.settings import EYE_CROP, FaceSettings
+from liveness_jax.threads import map_in_order, threads_for_each
 
 _FRAMES_TO_FIND_UP = 5
 
@@ -44,8 +49,7 @@ def prepare_faces(
     digests, unreadable = read_digests(files, cache)
 
     def recipe(sample: Sample) -> list[object]:
-        particulars = [is_video(sample.path), sample.eyes, sample.may_be_upside_down]
-        return [index.crop, *dataclasses.astuple(settings), *particulars]
+        return [index.crop, *dataclasses.astuple(settings), sample.eyes, sample.may_be_upside_down]
 
     def find(sample: Sample) -> Entry | None:
         return cache.find(digests[sample.path], recipe(sample))
@@ -54,9 +58,7 @@ def prepare_faces(
     if missing := [s for s in files if s.path in digests and s.path not in entries]:
         detector = None
         if index.crop == EYE_CROP:
-            detector = open_detector(
-                settings.detector, weights_folder, max(1, joblib.cpu_count() // len(missing))
-            )
+            detector = open_detector(settings.detector, weights_folder, threads_for_each(len(missing)))
 
         def extract(sample: Sample) -> Entry:
             # A copy of this file, or another run, may have made the entry in the meantime.
@@ -71,8 +73,7 @@ def prepare_faces(
         extracted, damaged = _for_each(missing, extract, "Extracting faces")
         entries, unreadable = entries | extracted, unreadable | damaged
 
-    shape = (settings.size, index.channels)
-    splits = {name: _split(samples, entries, unreadable, shape) for name, samples in index.splits.items()}
+    splits = {name: _split(s, entries, unreadable, index.channels) for name, s in index.splits.items()}
     return Dataset(index, settings, splits)
 
 
@@ -87,12 +88,7 @@ def _for_each(
         except LivenessError as error:
             failures[sample.path] = str(error)
 
-    # Threads: the decoder, OpenCV and the detector all release the GIL, and forking would break them.
-    with ThreadPoolExecutor(joblib.cpu_count()) as pool:
-        try:
-            list(tqdm(pool.map(attempt, samples), title, len(samples), unit="file", delay=1))
-        finally:
-            pool.shutdown(cancel_futures=True)  # Or Ctrl-C would wait for every file.
+    list(tqdm(map_in_order(attempt, samples), title, len(samples), unit="file", delay=1))
     return results, failures
 
 
@@ -101,14 +97,16 @@ def _extract(sample: Sample, detector: Detector, settings: FaceSettings, cache: 
     if sample.eyes:
         image = next(frames)
         whole = Face(np.array([0, 0, image.shape[1], image.shape[0]]), np.reshape(sample.eyes, (2, 2)), 1)
-        return Crops.of_still(crop_face(image, whole, settings))
+        crops = Crops(frames_read=1)
+        crops.add(0, sight(image, whole, (), settings))
+        return crops
     if sample.may_be_upside_down:
         # Judged by the picture, so that a clip is turned once whether or not it has a rotation tag.
         first = list(itertools.islice(frames, _FRAMES_TO_FIND_UP))
         frames = itertools.chain(first, frames)
         if is_upside_down(first, detector, settings.min_size):
             frames = map(turned_over, frames)
-    return extract_faces(frames, detector, settings, cache.open_scratch)
+    return extract_faces(frames, detector, settings, lambda: Crops(cache.open_scratch()))
 
 
 def _read_ready_crop(path: Path, size: int | None, channels: int) -> Crops:
@@ -116,14 +114,16 @@ def _read_ready_crop(path: Path, size: int | None, channels: int) -> Crops:
     height, width, _ = crop.shape
     if (height, width) != (size, size):
         raise LivenessError(f"{path}: {width} × {height} pixels, but data.face_size is {size}.")
-    return Crops.of_still(crop)
+    crops = Crops(frames_read=1)
+    crops.add_crop(0, crop)
+    return crops
 
 
 def _split(
     samples: Sequence[Sample],
     entries: dict[Path, Entry],
     unreadable: dict[Path, str],
-    shape: tuple[int | None, int],
+    channels: int,
 ) -> Split:
     usable, failed = [], {}
     for sample in samples:
@@ -137,4 +137,4 @@ def _split(
         else:
             usable.append(sample)
     presentations = [[entries[file.path] for file in sample.files] for sample in usable]
-    return Split(usable, CachedFaces(presentations, *shape), failed)
+    return Split(usable, CachedFaces(presentations, channels), failed)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from liveness_jax.errors import LivenessError
 
-MAX_WRAPPER_FOLDERS = 3
+MAX_WRAPPER_FOLDERS, MAX_DEPTH = 3, 16
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "lost+found"}
 
 

@@ -23,7 +23,7 @@ def evaluate(dev: Scores | None, test: Scores | None, uncalibrated: float = EVEN
     if reference is None:
         raise ValueError("There are no scores to evaluate.")
     threshold = eer_threshold(dev.live, dev.attack) if dev else uncalibrated
-    for_targets = {target: _worst_type_threshold(reference, target / 100) for target in APCER_TARGETS}
+    for_targets = {target: worst_type_threshold(reference, target / 100) for target in APCER_TARGETS}
     return {
         "threshold": threshold,
         "calibrated": dev is not None,
@@ -34,7 +34,7 @@ def evaluate(dev: Scores | None, test: Scores | None, uncalibrated: float = EVEN
     }
 
 
-def _worst_type_threshold(scores: Scores, target: float) -> float:
+def worst_type_threshold(scores: Scores, target: float) -> float:
     attacks = (scores.values[scores.responded & rows] for rows in scores.of_attack_type.values())
     return max(apcer_threshold(values, target) for values in attacks if len(values))
 

@@ -46,12 +46,15 @@ def render_report(
     record: Mapping[str, Any],
     metrics: Mapping[str, Any],
     scores: Mapping[str, Scores],
-    patch_scores: Sequence[Scores],
-    histories: Mapping[str, plots.History],
+    *,
     kept_step: int,
     test_png: Callable[[int], bytes],
+    turned_away: Mapping[str, tuple[int, int]] | None,
+    patch_scores: Sequence[Scores] = (),
+    histories: Mapping[str, plots.History] | None = None,
+    before: Mapping[str, Any] | None = None,
 ) -> str:
-    """`test_png` gives the picture of a row of the test scores."""
+    """`test_png` gives the picture of a row of the test scores. `before` precedes fine-tuning."""
     threshold, test = metrics["threshold"], scores["test"]
     sets = {title: scores[split] for split, title in tables.SPLIT_NAMES.items() if split in scores}
 
@@ -79,7 +82,9 @@ def render_report(
             plots.trade_off(sets, tables.figures_by_title(metrics), record["config"]["paper"]["test_eer"])
         ),
         histograms=embed(plots.histograms(sets, threshold)),
-        training={stage: embed(plots.training_curves(stage, curves)) for stage, curves in histories.items()},
+        change=tables.change_table(before, metrics) if before else None,
+        turned_away=None if turned_away is None else tables.turned_away_table(turned_away, metrics),
+        training={stage: embed(plots.training_curves(stage, h)) for stage, h in (histories or {}).items()},
         patch_map=embed(plots.patch_map(patch_eers)) if patch_scores else None,
         test=test,
         mistakes={

@@ -10,6 +10,7 @@ from liveness_jax.evaluation.resampling import CONFIDENCE
 
 SPLIT_NAMES = {"dev": "Development", "test": "Test"}
 SIMULATED = "SIMULATED DATA: these figures say nothing about real faces or real attacks."
+_COMPARED = ("EER", "HTER", "APCER", "BPCER", "ACER", "AUC")
 
 
 def percent(rate: float | None) -> str:
@@ -58,7 +59,28 @@ def method(metrics: Mapping[str, Any]) -> str:
 
 def figure_table(metrics: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
     """The header and the rows."""
-    sets = figures_by_title(metrics)
+    return _side_by_side(figures_by_title(metrics))
+
+
+def change_table(before: Mapping[str, Any], after: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
+    """The test set before and after fine-tuning, with each model at its own threshold."""
+    header, rows = _side_by_side({"Before": before["test"], "After": after["test"]})
+    rows = [row for row in rows if row[0].partition(":")[0].partition(",")[0] in _COMPARED]
+    return header, [*rows, ["Threshold", *(f"{metrics['threshold']:.6g}" for metrics in (before, after))]]
+
+
+def turned_away_table(
+    counts: Mapping[str, tuple[int, int]], metrics: Mapping[str, Any]
+) -> tuple[list[str], list[list[str]]]:
+    """`counts` holds the live and attack test presentations for each reason."""
+    listed = [metrics["test"]["counts"][label] for label in ("live", "attack")]
+    rows = [[reason.capitalize(), *(f"{count:,}" for count in pair)] for reason, pair in counts.items()]
+    totals = [sum(pair[column] for pair in counts.values()) for column in (0, 1)]
+    shares = (f"{total:,} of {n:,} ({percent(total / n)}%)" for total, n in zip(totals, listed, strict=True))
+    return ["", "Live", "Attacks"], [*rows, ["In all", *shares]]
+
+
+def _side_by_side(sets: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
     attack_types = sorted({name for figures in sets.values() for name in figures["apcer_by_type"]})
     paths = {"EER": ["eer"], "HTER": ["hter"], "APCER, worst type": ["apcer"]}
     paths |= {f"APCER: {name}": ["apcer_by_type", name] for name in attack_types}
@@ -84,6 +106,10 @@ def _cell(figures: Mapping[str, Any], path: list[str]) -> str:
 
 def plain_table(header: list[str], rows: list[list[str]]) -> str:
     return tabulate(rows, header, disable_numparse=True)
+
+
+def format_change(before: Mapping[str, Any], after: Mapping[str, Any]) -> str:
+    return f"Fine-tuning, on the test set, in per cent:\n{plain_table(*change_table(before, after))}"
 
 
 def format_metrics(metrics: Mapping[str, Any], data: Mapping[str, Any] | None = None) -> str:

@@ -1,29 +1,85 @@
-"""Decoding and encoding still images. In memory they are grey or RGB bytes, channels last."""
+"""Decoding and encoding still images. In memory they are upright grey or RGB bytes, channels last."""
 
+import contextlib
+import io
+from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 import cv2
 import numpy as np
+import PIL.Image
+import pillow_heif
 from jaxtyping import UInt8
+from PIL import ImageCms, ImageOps
 
 from liveness_jax.errors import LivenessError
+from liveness_jax.faces.limits import DEFAULT_LIMITS, Limits, TooLargeError, refuse_pixels
+from liveness_jax.files import open_to_read
 
 Image = UInt8[np.ndarray, "height width channels"]
 
+# Pixel formats only: Pillow would hand a PostScript file to another program.
+_FORMATS = ("JPEG", "PNG", "BMP", "PPM", "GIF", "HEIF", "WEBP", "TIFF", "AVIF")
+
+
+class NotAnImageError(LivenessError):
+    pass
+
 
 def read_image(path: Path, channels: int) -> Image:
-    try:
-        encoded = np.fromfile(path, np.uint8)
-    except OSError as error:
-        raise LivenessError(f"{path}: {error.strerror}.") from error
-    try:
-        pixels = cv2.imdecode(encoded, cv2.IMREAD_GRAYSCALE if channels == 1 else cv2.IMREAD_COLOR_RGB)
-    except cv2.error:
-        pixels = None
-    if pixels is None:
-        raise LivenessError(f"{path}: damaged, empty or not an image.")
-    return np.atleast_3d(pixels)
+    with open_to_read(path) as file:
+        return decode_image(file, str(path), channels=channels)
 
 
-def encode_png(image: Image) -> bytes:
-    return cv2.imencode(".png", image[..., ::-1])[1].tobytes()
+def decode_image(file: BinaryIO, name: str, limits: Limits = DEFAULT_LIMITS, channels: int = 3) -> Image:
+    """Transparency is ignored, and an animation gives its first frame."""
+    if "HEIF" not in PIL.Image.OPEN:
+        pillow_heif.register_heif_opener()
+    with _decoding(name, limits), PIL.Image.open(file, formats=_FORMATS) as picture:
+        refuse_pixels(name, *picture.size, limits.image_pixels)
+        ImageOps.exif_transpose(picture, in_place=True)
+        plain, mode = _with_plain_colours(picture), "L" if channels == 1 else "RGB"
+        return np.atleast_3d(np.asarray(plain if plain.mode == mode else plain.convert(mode)))
+
+
+@contextlib.contextmanager
+def _decoding(name: str, limits: Limits) -> Iterator[None]:
+    try:
+        yield
+    except LivenessError:
+        raise
+    except PIL.UnidentifiedImageError as error:
+        raise NotAnImageError(f"{name}: damaged, empty or not an image.") from error
+    except PIL.Image.DecompressionBombError as error:
+        raise TooLargeError(f"{name}: over the limit of {limits.image_pixels / 1e6:g} megapixels.") from error
+    except Exception as error:  # Each decoder raises kinds of its own.
+        raise LivenessError(f"{name}: damaged or cut short ({str(error).strip().rstrip('.')}).") from error
+
+
+def _with_plain_colours(picture: PIL.Image.Image) -> PIL.Image.Image:
+    """For the modes that Pillow's own conversion would clip or discolour."""
+    if picture.mode.startswith("I"):
+        return PIL.Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+    if picture.mode == "CMYK" and (profile := picture.info.get("icc_profile")):
+        inks = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        if inks.profile.xcolor_space == "CMYK":  # Some converters leave the old RGB profile in.
+            screen = ImageCms.createProfile("sRGB")
+            return ImageCms.buildTransform(inks, screen, "CMYK", "RGB").apply(picture)
+    return picture
+
+
+def image_from_array(pixels: np.ndarray, name: str, limits: Limits = DEFAULT_LIMITS) -> Image:
+    """Grey and RGBA arrays are read as files of those kinds are."""
+    shaped = pixels[..., None] if pixels.ndim == 2 else pixels
+    if shaped.dtype != np.uint8 or shaped.ndim != 3 or shaped.shape[2] not in (1, 3, 4) or not shaped.size:
+        raise LivenessError(
+            f"{name}: {pixels.dtype} of shape {pixels.shape}, and not RGB bytes (uint8, height × width × 3)."
+        )
+    height, width, channels = shaped.shape
+    refuse_pixels(name, width, height, limits.image_pixels)
+    return np.ascontiguousarray(shaped.repeat(3, 2) if channels == 1 else shaped[..., :3])
+
+
+def encode_image(image: Image, suffix: str = ".png") -> bytes:
+    return cv2.imencode(suffix, image[..., ::-1])[1].tobytes()

@@ -1,28 +1,43 @@
-"""Stills and videos alike, as a sequence of upright RGB frames."""
+"""Stills and videos alike, as a sequence of upright RGB frames. The content tells which is which."""
 
+import io
 from collections.abc import Iterator
 from pathlib import Path
 
-from liveness_jax.faces.images import Image, read_image
-from liveness_jax.faces.video import read_video
+import numpy as np
 
-# With some that cannot be decoded, so that such files are reported and not passed over.
+from liveness_jax.faces.images import Image, NotAnImageError, decode_image, image_from_array
+from liveness_jax.faces.limits import DEFAULT_LIMITS, Limits
+from liveness_jax.faces.video import decode_video
+from liveness_jax.files import open_to_read
+
+Source = Path | bytes | np.ndarray
+
+# They only decide which files of a folder are tried.
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".tif", ".tiff", ".pgm", ".ppm"}
 IMAGE_SUFFIXES |= {".gif", ".avif", ".heic", ".heif"}
 VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".3gp", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".ts"}
 VIDEO_SUFFIXES |= {".wmv", ".flv"}
 
 
-def is_video(path: Path) -> bool:
-    return path.suffix.lower() in VIDEO_SUFFIXES
-
-
 def is_media(path: Path) -> bool:
-    return is_video(path) or path.suffix.lower() in IMAGE_SUFFIXES
+    return path.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES
 
 
-def read_frames(path: Path) -> Iterator[Image]:
-    if is_video(path):
-        yield from read_video(path)
-    else:
-        yield read_image(path, channels=3)
+def name_of(source: Source) -> str:
+    if isinstance(source, Path):
+        return str(source)
+    return "<array>" if isinstance(source, np.ndarray) else "<bytes>"
+
+
+def read_frames(source: Source, name: str = "", limits: Limits = DEFAULT_LIMITS) -> Iterator[Image]:
+    """`name` is what errors call the source."""
+    name = name or name_of(source)
+    if isinstance(source, np.ndarray):
+        yield image_from_array(source, name, limits)
+        return
+    with open_to_read(source) if isinstance(source, Path) else io.BytesIO(source) as file:
+        try:
+            yield decode_image(file, name, limits)
+        except NotAnImageError:
+            yield from decode_video(file, name, limits)

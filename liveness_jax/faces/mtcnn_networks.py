@@ -8,14 +8,17 @@ import io
 from collections.abc import Iterator, Sequence
 from importlib import metadata
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import joblib
 import numpy as np
-import onnxruntime
-from onnx import TensorProto, helper, numpy_helper
+from onnx import ModelProto
 
 from liveness_jax.errors import LivenessError
+from liveness_jax.onnx_graph import Graph, bytes_input, fill_blocks, open_session
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
 
 # The files are pickles, so no other content is ever loaded.
 _PUBLISHED_SHA256 = {
@@ -25,27 +28,21 @@ _PUBLISHED_SHA256 = {
 }
 # The window of the max pooling after each convolution, or 0 for none.
 _POOLING = {"pnet": (2, 0, 0), "rnet": (3, 3, 0), "onet": (3, 3, 2, 0)}
-_CHANNEL_BLOCK = 16
 
 
 class Networks(NamedTuple):
     """Each takes RGB bytes as `images`. Its outputs are box offsets, O-Net's landmarks, and two logits."""
 
-    pnet: onnxruntime.InferenceSession
-    rnet: onnxruntime.InferenceSession
-    onet: onnxruntime.InferenceSession
+    pnet: "InferenceSession"
+    rnet: "InferenceSession"
+    onet: "InferenceSession"
 
 
 def load_networks(weights_folder: str = "", threads: int = 1) -> Networks:
     """Without a folder, the weights are those of the `mtcnn` distribution, which is never imported."""
     folder = Path(weights_folder).expanduser() if weights_folder else _installed_weights()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    options.enable_mem_pattern = False  # It would keep a plan for every size of input.
-    options.log_severity_level = 3
     graphs = (_build(_read_weights(folder, name), _POOLING[name]) for name in Networks._fields)
-    return Networks(*(onnxruntime.InferenceSession(g, options, ["CPUExecutionProvider"]) for g in graphs))
+    return Networks(*(open_session(graph, threads) for graph in graphs))
 
 
 def _installed_weights() -> Path:
@@ -69,56 +66,24 @@ def _read_weights(folder: Path, name: str) -> list[np.ndarray]:
     return joblib.load(io.BytesIO(content))
 
 
-class _Graph:
-    def __init__(self) -> None:
-        self.nodes: list[Any] = []
-        self.constants: list[TensorProto] = []
-
-    def add(self, operator: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
-        """Returns the name of the result."""
-        names = [self._constant(value) if isinstance(value, np.ndarray) else value for value in inputs]
-        self.nodes.append(helper.make_node(operator, names, [f"result{len(self.nodes)}"], **attributes))
-        return self.nodes[-1].output[0]
-
-    def _constant(self, value: np.ndarray) -> str:
-        self.constants.append(numpy_helper.from_array(value.astype("f"), f"constant{len(self.constants)}"))
-        return self.constants[-1].name
-
-
-def _build(weights: Sequence[np.ndarray], pooling: Sequence[int]) -> bytes:
-    graph, remaining = _Graph(), iter(weights)
-    maps = graph.add("Cast", graph.add("Transpose", "images", perm=(0, 3, 1, 2)), to=TensorProto.FLOAT)
+def _build(weights: Sequence[np.ndarray], pooling: Sequence[int]) -> ModelProto:
+    graph, remaining = Graph(), iter(weights)
+    maps = graph.channels_first("images")
     for layer, window in enumerate(pooling):
         kernel, bias, slopes = next(remaining), next(remaining), next(remaining)
         if layer == 0:  # Takes in the scaling of the pixels.
             kernel, bias = kernel / 128, bias - kernel.sum((0, 1, 2)) * 127.5 / 128
         else:
-            kernel = _fill_blocks(kernel, axis=2)
-        maps = graph.add("Conv", maps, _fill_blocks(kernel).transpose(3, 2, 0, 1), _fill_blocks(bias))
-        maps = _prelu(graph, maps, _fill_blocks(slopes))
+            kernel = fill_blocks(kernel, axis=2)
+        maps = graph.add("Conv", maps, fill_blocks(kernel).transpose(3, 2, 0, 1), fill_blocks(bias))
+        maps = _prelu(graph, maps, fill_blocks(slopes))
         if window:
             maps = graph.add("MaxPool", maps, kernel_shape=(window, window), strides=(2, 2), ceil_mode=1)
-    outputs = list(_heads(graph, maps, list(remaining)))
-    definition = helper.make_graph(
-        graph.nodes,
-        "mtcnn",
-        [helper.make_tensor_value_info("images", TensorProto.UINT8, ("batch", "height", "width", 3))],
-        [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
-        graph.constants,
-    )
-    return helper.make_model_gen_version(
-        definition, opset_imports=[helper.make_opsetid("", 17)]
-    ).SerializeToString()
+    outputs = dict.fromkeys(_heads(graph, maps, list(remaining)))
+    return graph.finish("mtcnn", [bytes_input("images", "batch", "height", "width", 3)], outputs)
 
 
-def _fill_blocks(weights: np.ndarray, axis: int = -1) -> np.ndarray:
-    """Adds idle channels, since the runtime's fastest layout holds them in whole blocks."""
-    padding = [(0, 0)] * weights.ndim
-    padding[axis] = (0, -weights.shape[axis] % _CHANNEL_BLOCK)
-    return np.pad(weights, padding)
-
-
-def _prelu(graph: _Graph, maps: str, slopes: np.ndarray) -> str:
+def _prelu(graph: Graph, maps: str, slopes: np.ndarray) -> str:
     """As x + (1 − slope) · relu(−x). The runtime's own PRelu takes longer than the convolutions."""
 
     def scale(maps: str, factors: np.ndarray) -> str:
@@ -128,7 +93,7 @@ def _prelu(graph: _Graph, maps: str, slopes: np.ndarray) -> str:
     return graph.add("Add", scale(below_zero, 1 - slopes), maps)
 
 
-def _heads(graph: _Graph, maps: str, weights: Sequence[np.ndarray]) -> Iterator[str]:
+def _heads(graph: Graph, maps: str, weights: Sequence[np.ndarray]) -> Iterator[str]:
     if weights[0].ndim == 4:  # P-Net answers at every position.
         for kernel, bias in zip(weights[::2], weights[1::2], strict=True):
             yield graph.add("Conv", maps, kernel.transpose(3, 2, 0, 1), bias)

@@ -48,8 +48,9 @@ def search(detector: Detector, image: Image, min_size: float) -> list[Face]:
 
 
 class Tracker:
-    def __init__(self, detector: Detector, min_size: float) -> None:
-        self._detector, self._min_size = detector, min_size
+    def __init__(self, detector: Detector, min_size: float, memory: float = math.inf) -> None:
+        """Someone who is unseen for more than `memory` frames is forgotten."""
+        self._detector, self._min_size, self._memory = detector, min_size, memory
         self._tracks: list[Track] = []
         self._in_view: list[Track] = []
         self._frame = -1
@@ -62,6 +63,7 @@ class Tracker:
     def update(self, image: Image) -> list[Track]:
         """Takes the next frame, and returns who is in it."""
         self._frame += 1
+        self._tracks = [track for track in self._tracks if self._frame - track.last_frame - 1 <= self._memory]
         followed, self._in_view = self._in_view, []
         for track in followed:
             face = self._detector.refine(image, track.face)

@@ -1,9 +1,13 @@
 """Decoding videos into upright RGB frames, and encoding frames."""
 
+import contextlib
 import io
 import itertools
+import math
 from collections.abc import Iterable, Iterator
+from fractions import Fraction
 from pathlib import Path
+from typing import BinaryIO
 
 import av
 import cv2
@@ -12,35 +16,70 @@ from av.video.reformatter import VideoReformatter
 
 from liveness_jax.errors import LivenessError
 from liveness_jax.faces.images import Image
+from liveness_jax.faces.limits import DEFAULT_LIMITS, Limits, TooLargeError, refuse_pixels
+from liveness_jax.files import open_to_read
 
+USUAL_RATE = Fraction(25)
 # Containers only: a playlist would have FFmpeg open the files and addresses that it names.
 _CONTAINERS = "mov,avi,matroska,mpeg,mpegts,asf,flv"
+_NO_DECODING = {"codec_whitelist": "none"}  # Opening a video would otherwise decode a few frames.
 # Real recordings lose a frame now and then. More than this share is damage.
 _TOLERATED_LOSS = 0.1
 _QUARTER_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
 
-def read_video(path: Path) -> Iterator[Image]:
+def decode_video(file: BinaryIO, name: str, limits: Limits = DEFAULT_LIMITS) -> Iterator[Image]:
     """Damage may come to light only at the end, so use no frame until then."""
+    with _opened(file, name, _NO_DECODING) as (container, stream):
+        refuse_pixels(name, stream.width, stream.height, limits.frame_pixels)
+        if min(limits.seconds, limits.frames) < math.inf:
+            _refuse_length(container.demux(stream), name, limits)
+    # The decoder holds the limit too, since a frame may be larger than the header says.
+    with _opened(file, name, {"max_pixels": str(limits.frame_pixels)}) as (container, stream):
+        yield from _decode(container, stream, name)
+
+
+def frame_rate(path: Path) -> Fraction:
+    """The average, since it may vary."""
+    with open_to_read(path) as file, _opened(file, str(path), _NO_DECODING) as (container, stream):
+        times = [
+            packet.pts * packet.time_base for packet in container.demux(stream) if packet.pts is not None
+        ]
+    span = max(times, default=0) - min(times, default=0)
+    return Fraction((len(times) - 1) / span).limit_denominator(1001) if span else USUAL_RATE
+
+
+@contextlib.contextmanager
+def _opened(
+    file: BinaryIO, name: str, decoder_options: dict[str, str]
+) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    options = decoder_options | {"format_whitelist": _CONTAINERS}
+    file.seek(0)
     try:
-        with (
-            path.open("rb") as file,
-            av.open(
-                file, "r", options={"format_whitelist": _CONTAINERS}, metadata_errors="ignore"
-            ) as container,
-        ):
-            yield from _decode(container, path)
-    except av.FFmpegError as error:
-        raise LivenessError(f"{path}: damaged, empty or not a video.") from error
-    except OSError as error:
-        raise LivenessError(f"{path}: {error.strerror}.") from error
+        with av.open(file, "r", options=options, metadata_errors="ignore") as container:
+            stream = container.streams.best("video")
+            if not isinstance(stream, av.VideoStream) or not stream.codec_context:
+                raise LivenessError(f"{name}: holds no video that can be decoded.")
+            stream.codec_context.options = dict(decoder_options)
+            stream.codec_context.thread_count = 1  # Videos are read side by side.
+            yield container, stream
+    except (av.FFmpegError, OSError) as error:
+        raise LivenessError(f"{name}: damaged, empty, or neither an image nor a video.") from error
 
 
-def _decode(container: InputContainer, path: Path) -> Iterator[Image]:
-    stream = container.streams.best("video")
-    if not isinstance(stream, av.VideoStream) or not stream.codec_context:
-        raise LivenessError(f"{path}: holds no video that can be decoded.")
-    stream.codec_context.thread_count = 1  # Videos are read side by side.
+def _refuse_length(packets: Iterable[av.Packet], name: str, limits: Limits) -> None:
+    """By the packets, which are not decoded. A header may give no length, or a wrong one."""
+    start = None
+    for count, packet in enumerate((packet for packet in packets if packet.size), 1):
+        time = (packet.pts or packet.dts or 0) * packet.time_base
+        start = time if start is None else start
+        if time - start > limits.seconds:
+            raise TooLargeError(f"{name}: longer than the limit of {limits.seconds:g} seconds.")
+        if count > limits.frames:
+            raise TooLargeError(f"{name}: more than the limit of {limits.frames:,.0f} frames.")
+
+
+def _decode(container: InputContainer, stream: av.VideoStream, name: str) -> Iterator[Image]:
     reformatter = VideoReformatter()
     decoded = broken = 0
     end, ends_mid_frame = 0.0, False
@@ -64,23 +103,28 @@ def _decode(container: InputContainer, path: Path) -> Iterator[Image]:
             yield cv2.rotate(pixels, _QUARTER_TURNS[turns]) if turns else pixels
 
     if not decoded or broken > _TOLERATED_LOSS * (decoded + broken):
-        raise LivenessError(f"{path}: damaged. {broken} of its {decoded + broken} frames cannot be decoded.")
+        raise LivenessError(f"{name}: damaged. {broken} of its {decoded + broken} frames cannot be decoded.")
     # A header's frame count is often wrong, and an AVI's duration comes from that count.
     duration = 0 if container.format.name == "avi" else (container.duration or 0) / av.time_base
     ends_early = end * (1 + 1 / decoded) < (1 - _TOLERATED_LOSS) * duration
     if ends_early or (ends_mid_frame and decoded + broken < stream.frames - 1):
-        raise LivenessError(f"{path}: cut short. It breaks off after {decoded:,} frames.")
+        raise LivenessError(f"{name}: cut short. It breaks off after {decoded:,} frames.")
 
 
-def encode_video(
-    frames: Iterable[Image], container: str, codec: str, pixel_format: str, rotation: int = 0, **options: str
-) -> bytes:
-    """At 25 frames a second. `rotation` is a tag that asks players to turn it anticlockwise, in degrees."""
-    encoded = io.BytesIO()
+def write_video(
+    file: BinaryIO,
+    frames: Iterable[Image],
+    form: tuple[str, str, str],
+    options: dict[str, str],
+    rate: Fraction = USUAL_RATE,
+    rotation: int = 0,
+) -> None:
+    """`form` is the container, codec and pixel format. `rotation` asks players to turn it anticlockwise."""
+    container, codec, pixel_format = form
     remaining = iter(frames)
     first = next(remaining)
-    with av.open(encoded, "w", format=container) as output:
-        stream = output.add_stream(codec, 25, options | {"threads": "1"})
+    with av.open(file, "w", format=container) as output:
+        stream = output.add_stream(codec, rate, options | {"threads": "1"})
         assert isinstance(stream, av.VideoStream)
         stream.height, stream.width, _ = first.shape
         stream.pix_fmt = pixel_format
@@ -89,4 +133,11 @@ def encode_video(
         for frame in itertools.chain([first], remaining):
             output.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
         output.mux(stream.encode())
+
+
+def encode_video(
+    frames: Iterable[Image], container: str, codec: str, pixel_format: str, rotation: int = 0, **options: str
+) -> bytes:
+    encoded = io.BytesIO()
+    write_video(encoded, frames, (container, codec, pixel_format), options, rotation=rotation)
     return encoded.getvalue()

@@ -6,6 +6,7 @@ import math
 
 from liveness_jax.errors import LivenessError
 
+NORM_EPSILON = 1e-5
 MAX_WEIGHTS = 200_000_000
 MAX_CLIP_PIXELS, _PASS_PIXELS = 2**24, 2**17
 LSCNN, VGG_LSTM = FAMILIES = ("lscnn", "vgg_lstm")
@@ -13,6 +14,7 @@ VGG16 = "vgg16"
 BACKBONES = (VGG16, "compact")
 FEATURES = ("hsv_lbp", "hsv", "lbp", "rgb")
 BOTTLENECKS = ("softmax", "linear")
+BOTTLENECK_UNITS = 39
 TEMPORAL_LAYERS = ("lstm", "mean")
 VGG_BLOCKS = ((64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512, 512))
 

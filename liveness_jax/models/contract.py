@@ -1,24 +1,14 @@
 """What all models share: each takes bytes and `train`, and gives the logits of attack and live."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
-from jaxtyping import Array, ArrayLike, Float, Int, UInt8
+from jaxtyping import Array, Float
 
 Variables = dict[str, Any]
 
 ATTACK, LIVE = 0, 1
 # A module may sow scalars into this collection, for training to keep small.
 PENALTIES = "penalties"
-
-
-class Clips(NamedTuple):
-    """Patches of consecutive frames. Frames past a clip's length are padding."""
-
-    patches: UInt8[ArrayLike, "batch frames patches size size 3"]
-    lengths: Int[ArrayLike, "batch"]
-
-
-Inputs = UInt8[ArrayLike, "batch size size channels"] | Clips
 
 
 def liveness_score(logits: Float[Array, "*batch 2"]) -> Float[Array, "*batch"]:

@@ -1,25 +1,19 @@
 """The maps that a backbone reads, from RGB bytes: colour, local binary patterns, or both."""
 
-import math
-
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, UInt8
 
-IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-# OpenCV's weights of red, green and blue, in 32,768ths.
-_GREY_WEIGHTS, _GREY_BITS = (9798, 19235, 3735), 15
-# Down and right, anticlockwise from the right: the order of scikit-image's bits.
-_NEIGHBOURS = ((0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1), (1, 0), (1, 1))
+from liveness_jax.models import inputs
 
 
 def feature_maps(
     rgb: UInt8[Array, "*batch height width 3"], features: str
 ) -> Float[Array, "*batch height width channels"]:
     if features == "rgb":
-        return (rgb / 255 - jnp.asarray(IMAGENET_MEAN)) / jnp.asarray(IMAGENET_STD)
+        return (rgb / 255 - jnp.asarray(inputs.IMAGENET_MEAN)) / jnp.asarray(inputs.IMAGENET_STD)
     makers = {"hsv": lambda: hsv(rgb), "lbp": lambda: local_binary_patterns(grey(rgb))[..., None] / 255}
     maps = jnp.concatenate([makers[name]() for name in features.split("_")], -1)
-    return (maps - 0.5) * 4  # About the range that ImageNet's pixels have.
+    return (maps - inputs.MAP_CENTRE) * inputs.MAP_GAIN
 
 
 def hsv(rgb: UInt8[Array, "*pixels 3"]) -> Float[Array, "*pixels 3"]:
@@ -36,8 +30,8 @@ def hsv(rgb: UInt8[Array, "*pixels 3"]) -> Float[Array, "*pixels 3"]:
 def grey(rgb: UInt8[Array, "*pixels 3"]) -> Int[Array, "*pixels"]:
     """In whole numbers, so that no device's rounding can flip a pattern's bit."""
     channels = jnp.unstack(rgb.astype(jnp.int32), axis=-1)
-    weighted = sum(channel * weight for channel, weight in zip(channels, _GREY_WEIGHTS, strict=True))
-    return jnp.right_shift(weighted + 2 ** (_GREY_BITS - 1), _GREY_BITS)
+    weighted = sum(channel * weight for channel, weight in zip(channels, inputs.GREY_WEIGHTS, strict=True))
+    return jnp.right_shift(weighted + 2 ** (inputs.GREY_BITS - 1), inputs.GREY_BITS)
 
 
 def local_binary_patterns(levels: Int[Array, "*batch height width"]) -> Int[Array, "*batch height width"]:
@@ -52,9 +46,9 @@ def local_binary_patterns(levels: Int[Array, "*batch height width"]) -> Int[Arra
         return padded[..., 1 + down : 1 + down + height, 1 + right : 1 + right + width] - levels
 
     codes = jnp.zeros(levels.shape, jnp.int32)
-    for bit, (down, right) in enumerate(_NEIGHBOURS):
+    for bit, (down, right) in enumerate(inputs.NEIGHBOURS):
         difference = rise(down, right)
         if down and right:  # Twice the bilinear interpolation, taken over differences so that ties are exact.
-            difference += (math.sqrt(2) - 1) * (rise(down, 0) + rise(0, right))
+            difference += inputs.SIDE_WEIGHT * (rise(down, 0) + rise(0, right))
         codes += jnp.where(difference >= 0, 2**bit, 0)
     return codes

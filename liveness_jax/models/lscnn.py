@@ -6,9 +6,8 @@ from jaxtyping import Array, Float, UInt8
 
 from liveness_jax.models.architecture import Architecture
 from liveness_jax.models.block import conv_block
+from liveness_jax.models.inputs import PIXEL_SCALE
 from liveness_jax.models.norm import BatchNorm
-
-PIXEL_SCALE = 128
 
 
 class Block(nn.Module):

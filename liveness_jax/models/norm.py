@@ -7,7 +7,7 @@ from flax import linen as nn
 from jax import lax
 from jaxtyping import Array, Float
 
-EPSILON = 1e-5
+from liveness_jax.models.architecture import NORM_EPSILON
 
 
 class Moments(NamedTuple):
@@ -30,7 +30,7 @@ def normalise(
     scale: Float[Array, "channels"],
     shift: Float[Array, "channels"],
 ) -> Float[Array, "*rows channels"]:
-    return (values - moments.mean) * (scale * lax.rsqrt(moments.variance + EPSILON)) + shift
+    return (values - moments.mean) * (scale * lax.rsqrt(moments.variance + NORM_EPSILON)) + shift
 
 
 class BatchNorm(nn.Module):

@@ -38,7 +38,7 @@ _MAPS_AS_RGB = {
 
 @dataclasses.dataclass(frozen=True)
 class Pretrained:
-    layers: Variables  # The kernel and bias of each, by its name in `Vgg16`.
+    variables: Variables  # The kernel and bias of each, by its name in `Vgg16`.
     digest: str  # Of those values before any adapting, so it does not depend on the file's layout.
 
 

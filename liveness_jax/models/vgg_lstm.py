@@ -2,15 +2,15 @@
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import linen as nn
 from jaxtyping import Array, Float, Int
 
-from liveness_jax.models.architecture import VGG16, SequenceArchitecture
+from liveness_jax.models.architecture import BOTTLENECK_UNITS, VGG16, SequenceArchitecture
 from liveness_jax.models.backbones import Compact, Vgg16
-from liveness_jax.models.contract import PENALTIES, Clips
+from liveness_jax.models.contract import PENALTIES
 from liveness_jax.models.features import feature_maps
-
-BOTTLENECK_UNITS = 39
+from liveness_jax.models.inputs import Clips
 
 
 class SequenceHead(nn.Module):
@@ -49,7 +49,7 @@ class VggLstm(nn.Module):
     @nn.nowrap
     def blank_inputs(self) -> Clips:
         size = self.architecture.patch_size
-        return Clips(jnp.zeros((1, 1, 1, size, size, 3), jnp.uint8), jnp.ones(1, jnp.int32))
+        return Clips(np.zeros((1, 1, 1, size, size, 3), np.uint8), np.ones(1, np.int32))
 
     @nn.compact
     def __call__(self, clips: Clips, train: bool = False) -> Float[Array, "batch 2"]:

@@ -12,7 +12,8 @@ from tqdm import tqdm
 from liveness_jax.data.cache import CachedFaces
 from liveness_jax.data.feeds import Feed
 from liveness_jax.data.windows import tiling_windows
-from liveness_jax.models.contract import Inputs, Variables, liveness_score
+from liveness_jax.models.contract import Variables, liveness_score
+from liveness_jax.models.inputs import Inputs
 from liveness_jax.training.devices import Placement
 
 

@@ -16,6 +16,7 @@ from liveness_jax.models.contract import Variables
 from liveness_jax.models.lscnn import LsCNN, PatchNets
 from liveness_jax.models.pretrained import insert_pretrained
 from liveness_jax.models.surgery import assemble_lscnn
+from liveness_jax.models.transfer import continue_from
 from liveness_jax.models.vgg_lstm import VggLstm
 
 PATCHNETS = "patchnets"
@@ -26,7 +27,7 @@ class Stage:
     name: str
     module: Any  # A Linen module that keeps the contract of `models/contract.py`.
     feed: Feed
-    initialise: Callable[[Variables], Variables]  # From the stage before, or from pretrained layers.
+    initialise: Callable[[Variables], Variables]  # From the stage before, or from what the run starts from.
     optimizer: optax.GradientTransformation
     steps: int
     shuffle_seed: int
@@ -75,7 +76,8 @@ def _stage(
     init_seed, shuffle_seed, dropout_seed = seeds.generate_state(3).tolist()
 
     def initialise(previous: Variables) -> Variables:
-        return inherit(previous, dict(module.init(jax.random.key(init_seed), module.blank_inputs())))
+        fresh = dict(module.init(jax.random.key(init_seed), module.blank_inputs()))
+        return (continue_from if config.init_from else inherit)(previous, fresh)
 
     settings, feed = config.training, feed_for(module.architecture)
     optimizer = optax.adam(config[name].learning_rate, settings.adam_b1, settings.adam_b2)

@@ -11,7 +11,8 @@ from clu import metrics as clu_metrics
 from flax import struct
 from jaxtyping import Array, ArrayLike, Bool, Float
 
-from liveness_jax.models.contract import PENALTIES, Inputs, Variables, liveness_score
+from liveness_jax.models.contract import PENALTIES, Variables, liveness_score
+from liveness_jax.models.inputs import Inputs
 from liveness_jax.training.devices import Placement
 from liveness_jax.training.stages import Stage
 

@@ -8,12 +8,10 @@ from typing import NamedTuple
 
 from liveness_jax.data.index import UNSPLIT, Sample
 from liveness_jax.data.readers.custom import labels
-from liveness_jax.data.trees import walk
+from liveness_jax.data.trees import MAX_DEPTH, walk
 from liveness_jax.errors import LivenessError
 from liveness_jax.evaluation.attack_types import AttackTypes
 from liveness_jax.faces.media import is_media
-
-MAX_DEPTH = 16
 
 
 class _Place(NamedTuple):

@@ -16,13 +16,17 @@ _EXPECTED = "your captures, with live/ and attack/<type>/ in it, or else a CSV m
 
 def index_custom(settings: ConfigDict) -> Index:
     chosen_protocol(settings, ["all"])
-    source, caveats = Path(settings.root).expanduser(), []
+    return read_captures(settings.root)
+
+
+def read_captures(root: str) -> Index:
+    source, caveats = Path(root).expanduser(), []
     if source.is_file() and source.suffix.lower() in (".csv", ".tsv", ".txt"):
         found = sorted(read_manifest(source), key=lambda row: row[1].name)
         if not found:
             raise LivenessError(f"{source} lists no files.")
     else:
-        found, others = read_folders(data_folder(settings.root, _EXPECTED))
+        found, others = read_folders(data_folder(root, _EXPECTED))
         if others:
             caveats.append(
                 f"Files passed over as neither images nor videos: {len(others):,}, such as {others[0]}."

@@ -1,0 +1,84 @@
+"""Pictures and videos that show what was judged, and why."""
+
+import contextlib
+import itertools
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from liveness_jax.faces.boxes import Face
+from liveness_jax.faces.crop import crop_face, crop_place
+from liveness_jax.faces.images import Image, encode_image
+from liveness_jax.faces.media import read_frames
+from liveness_jax.faces.video import frame_rate, write_video
+from liveness_jax.files import open_atomically
+from liveness_jax.inference import drawing
+from liveness_jax.inference.evidence import Evidence
+from liveness_jax.inference.judge import Judge
+from liveness_jax.inference.prediction import Prediction
+from liveness_jax.inference.saliency import Saliency, occlusion_map
+
+FRAMES_PER_MAP = 25  # A map costs as much as 65 faces.
+_VIDEO_FORM, _VIDEO_OPTIONS = ("mp4", "libx264", "yuv420p"), {"preset": "veryfast", "crf": "20"}
+
+
+class Painter:
+    """For the frames of one input, in order."""
+
+    def __init__(self, judge: Judge) -> None:
+        self._judge = judge
+        self._saliency: Saliency | None = None
+        self._mapped_frames = 0
+
+    def paint(self, image: Image, prediction: Prediction, face: Face | None) -> Image:
+        judge, canvas = self._judge, image.copy()
+        if face and prediction.is_decided:
+            if self._saliency is None or self._mapped_frames % FRAMES_PER_MAP == 0:
+                self._saliency = occlusion_map(judge.scorer, crop_face(image, face, judge.settings))
+            self._mapped_frames += 1
+            drawing.tint(canvas, self._saliency, *crop_place(face, judge.settings))
+        else:
+            self._saliency = None
+        drawing.label(canvas, prediction, face.box.tolist() if face else None, judge.model.simulated)
+        return canvas
+
+
+def annotate_file(judge: Judge, path: Path, prediction: Prediction, evidence: Evidence, target: Path) -> None:
+    """The output lies beside `target`, and is named after it."""
+    painter, faces = Painter(judge), evidence.faces
+    if prediction.box and not faces:  # Only the second look at the first frame found it.
+        x, y, width, height = prediction.box
+        faces = {0: Face(np.array([x, y, x + width, y + height]), np.empty((0, 2)), 1)}
+    painted = (painter.paint(image, prediction, faces.get(n)) for n, image in enumerate(read_frames(path)))
+    if evidence.frames_read > 1:
+        save_video(target, painted, frame_rate(path))
+        return
+    with _new_file(target, ".jpg") as file:
+        file.write(encode_image(next(painted), ".jpg"))
+
+
+def save_video(target: Path, frames: Iterable[Image], rate: Fraction) -> None:
+    # Players need even sides.
+    even = (image[: len(image) // 2 * 2 or 1, : image.shape[1] // 2 * 2 or 1] for image in frames)
+    with _new_file(target, ".mp4") as file:
+        write_video(file, even, _VIDEO_FORM, _VIDEO_OPTIONS, rate)
+
+
+@contextlib.contextmanager
+def _new_file(target: Path, suffix: str) -> Iterator[BinaryIO]:
+    """Under the first free name, so that no input and no earlier result is ever overwritten."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    for number in itertools.count(1):
+        path = target.with_name(f"{target.stem}.annotated{f'-{number}' if number > 1 else ''}{suffix}")
+        with contextlib.suppress(FileExistsError):
+            path.touch(exist_ok=False)
+            break
+    try:
+        with open_atomically(path) as file:
+            yield file
+    except BaseException:
+        path.unlink()
+        raise

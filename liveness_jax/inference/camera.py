@@ -1,0 +1,69 @@
+"""Decisions on a camera's frames, until Ctrl-C."""
+
+import contextlib
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from pathlib import Path
+
+import cv2
+
+from liveness_jax.errors import LivenessError
+from liveness_jax.faces.images import Image
+from liveness_jax.faces.video import USUAL_RATE
+from liveness_jax.inference.annotation import Painter, save_video
+from liveness_jax.inference.prediction import Prediction
+from liveness_jax.inference.predictor import Predictor
+
+
+def watch_camera(
+    predictor: Predictor, number: int, report: Callable[[Prediction], None], annotations: Path | None
+) -> None:
+    name = f"camera {number}"
+    stream, painter = predictor.stream(name=name), Painter(predictor.judge)
+
+    def judged(image: Image) -> Image:
+        report(prediction := stream.update(image))
+        return painter.paint(image, prediction, stream.face) if annotations else image
+
+    with _opened(number) as camera, _until_interrupted() as stop:
+        frames = map(judged, _frames(camera, stop))
+        if annotations:
+            rate = Fraction(max(0, round(camera.get(cv2.CAP_PROP_FPS)))) or USUAL_RATE
+            save_video(annotations / f"camera-{number}", frames, rate)
+        for _ in frames:
+            pass
+    if not stop.is_set():
+        raise LivenessError(f"Camera {number} stopped giving frames.")
+
+
+@contextlib.contextmanager
+def _opened(number: int) -> Iterator[cv2.VideoCapture]:
+    camera = cv2.VideoCapture(number)
+    try:
+        if not camera.grab():
+            raise LivenessError(f"Camera {number} is not there, is in use, or may not be read by this user.")
+        camera.set(cv2.CAP_PROP_BUFFERSIZE, 1)  # Or a slow model would judge ever older frames.
+        yield camera
+    finally:
+        camera.release()
+
+
+def _frames(camera: cv2.VideoCapture, stop: threading.Event) -> Iterator[Image]:
+    has_frame, pixels = camera.retrieve()
+    while has_frame:
+        yield cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
+        has_frame, pixels = (False, pixels) if stop.is_set() else camera.read()
+
+
+@contextlib.contextmanager
+def _until_interrupted() -> Iterator[threading.Event]:
+    """Ctrl-C is the usual way to finish, so it must leave the video whole."""
+    stop = threading.Event()
+    before = {kind: signal.signal(kind, lambda *_: stop.set()) for kind in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield stop
+    finally:
+        for kind, handler in before.items():
+            signal.signal(kind, handler)

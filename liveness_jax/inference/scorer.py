@@ -1,0 +1,49 @@
+"""Scores from a model's weights, by ONNX Runtime: it starts in milliseconds, where JAX takes seconds."""
+
+import numpy as np
+from jaxtyping import Float64
+from onnx import ModelProto
+
+from liveness_jax.data.feeds import Faces
+from liveness_jax.inference.graphs.lscnn import add_lscnn
+from liveness_jax.inference.graphs.vgg_lstm import add_vgg_lstm
+from liveness_jax.inference.model_folder import Model
+from liveness_jax.models.architecture import Architecture
+from liveness_jax.models.inputs import Clips, Inputs
+from liveness_jax.onnx_graph import Graph, open_session
+
+_ATTACK_AND_LIVE = np.array([-1.0, 1.0])
+_ONLY_FOR_TRAINING = "/total_weight"
+
+
+def build_graph(model: Model) -> ModelProto:
+    """From RGB bytes to `score`, the log-odds of live."""
+    graph, unused = Graph(), {path.partition("/")[2]: array for path, array in model.weights.items()}
+    if isinstance(model.architecture, Architecture):
+        inputs, logits = add_lscnn(graph, model.architecture, model.pixel_mean, unused.pop)
+    else:
+        inputs, logits = add_vgg_lstm(graph, model.architecture, unused.pop)
+    if unexpected := [name for name in unused if not name.endswith(_ONLY_FOR_TRAINING)]:
+        raise ValueError(f"unexpected: {', '.join(unexpected)}")
+    graph.add("MatMul", logits, _ATTACK_AND_LIVE, output="score")
+    return graph.finish(model.family, inputs, {"score": ["batch"]})
+
+
+def named_inputs(inputs: Inputs) -> dict[str, np.ndarray]:
+    return inputs._asdict() if isinstance(inputs, Clips) else {"crops": inputs}
+
+
+class Scorer:
+    def __init__(self, model: Model, threads: int) -> None:
+        self.feed = model.feed
+        self._session = open_session(build_graph(model), threads)
+
+    def score(self, windows: Faces) -> Float64[np.ndarray, "windows"]:
+        """A score that is not finite is NaN."""
+        inputs = self.feed.inputs(windows, max(map(len, windows)))
+        scores = self._session.run(None, named_inputs(inputs))[0].astype(np.float64)
+        return np.where(np.isfinite(scores), scores, np.nan)
+
+    def pool(self, scores: list[float]) -> float:
+        """One presentation's score, from those of its faces."""
+        return self.feed.pool(np.array(scores), np.array([len(scores)])).item()

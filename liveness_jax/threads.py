@@ -1,0 +1,33 @@
+"""Work on many files at once. Decoders, OpenCV and ONNX Runtime release the GIL, and forking breaks them."""
+
+import collections
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+import joblib
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+_WAITING_PER_CORE = 64
+_MOST_THREADS_EACH = 4  # The networks are too small to keep more busy.
+
+
+def threads_for_each(files: int) -> int:
+    """The cores that are left to work within one file."""
+    return min(max(1, joblib.cpu_count() // max(1, files)), _MOST_THREADS_EACH)
+
+
+def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    cores = joblib.cpu_count()
+    waiting: collections.deque[Future[Result]] = collections.deque()
+    pool = ThreadPoolExecutor(cores)
+    try:
+        for item in items:
+            waiting.append(pool.submit(work, item))
+            if len(waiting) > _WAITING_PER_CORE * cores:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)  # Or Ctrl-C would wait for every file.
