@@ -20,7 +20,6 @@ from liveness_jax.inference.model_folder import Model
 from liveness_jax.reuse import Origin, refuse_changes
 from liveness_jax.run_folder import RunFolder, defining_fields, flatten, new_record
 from liveness_jax.training.devices import local_placement
-from liveness_jax.training.scoring import score_faces
 
 logger = logging.getLogger(__name__)
 
@@ -49,18 +48,16 @@ def assess_model(
     record["model"] = {key: value for key, value in origin.describe().items() if key != "name"}
     if "fine_tuned_from" in model.provenance:
         record["fine_tuned_from"] = model.provenance["fine_tuned_from"]
-    test = dataset.splits["test"]
     with folder.claim(record):
-        batch_size = config.training.batch_size
-        scored = score_faces(model.module, model.feed, model.variables, test.faces, batch_size, placement)
-        scores = results.write_split_scores(folder, dataset, "test", scored)
+        sheets = results.ScoreSheets(dataset, config.training.batch_size, placement)
+        scores = sheets.write(model, "test", folder.scores("test"), folder.frame_scores("test"))
         metrics = evaluate(None, scores, model.threshold) | {"calibrated": model.calibrated}
         report = render_report(
             record,
             metrics,
             {"test": scores},
             kept_step=model.provenance["step"],
-            test_png=results.middle_face_png(test),
+            test_png=results.middle_face_png(dataset.splits["test"]),
             turned_away=results.count_turned_away(dataset, model),
         )
         write_atomically(folder.report, report)

@@ -9,24 +9,22 @@ import numpy as np
 from flax import traverse_util
 from ml_collections import ConfigDict
 
-from liveness_jax import results
 from liveness_jax.config import architecture_of
 from liveness_jax.data.dataset import Dataset
 from liveness_jax.data.feeds import FaceSides
 from liveness_jax.evaluation.metrics import EVEN_ODDS, evaluate
 from liveness_jax.evaluation.report import render_report
-from liveness_jax.evaluation.scores import write_scores
 from liveness_jax.evaluation.tables import format_change
 from liveness_jax.files import write_atomically, write_json
 from liveness_jax.inference.model_folder import Model, Seen, save_model
 from liveness_jax.models.architecture import LSCNN
 from liveness_jax.models.contract import Variables
 from liveness_jax.models.pretrained import Pretrained
+from liveness_jax.results import ScoreSheets, count_turned_away, middle_face_png
 from liveness_jax.reuse import Origin
 from liveness_jax.run_folder import RunFolder, defining_fields, new_record
 from liveness_jax.training.devices import Placement, local_placement
 from liveness_jax.training.loop import Trained, train_stage
-from liveness_jax.training.scoring import Scored, score_faces
 from liveness_jax.training.stages import PATCHNETS, Stage, plan_stages
 from liveness_jax.training.tensorboard import open_writer
 
@@ -42,10 +40,8 @@ def run_experiment(
     folder: RunFolder,
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """Starts or resumes the run in `folder`, and returns its `config.json` and `metrics.json`."""
-    placement, origin = (
-        local_placement(config.training.batch_size),
-        start if isinstance(start, Origin) else None,
-    )
+    origin = start if isinstance(start, Origin) else None
+    placement = local_placement(config.training.batch_size)
     pixel_mean = origin.model.pixel_mean if origin else dataset.pixel_mean()
     stages = {stage.name: stage for stage in plan_stages(config, architecture_of(config), pixel_mean)}
     *_, final = stages.values()
@@ -54,12 +50,7 @@ def run_experiment(
     if origin:
         record["fine_tuned_from"] = origin.describe()
         record["data"]["caveats"] += origin.leak_caveats(dataset)
-
-    def score(scorer: Stage | Model, variables: Variables, split: str) -> Scored:
-        faces = dataset.splits[split].faces
-        return score_faces(
-            scorer.module, scorer.feed, variables, faces, config.training.batch_size, placement
-        )
+    sheets = ScoreSheets(dataset, config.training.batch_size, placement)
 
     with folder.claim(record):
         trained = _train(stages, start.variables if start else {}, dataset, folder, placement)
@@ -67,7 +58,7 @@ def run_experiment(
 
         logger.info("Scoring, and writing the report.")
         scores = {
-            split: results.write_split_scores(folder, dataset, split, score(model, model.variables, split))
+            split: sheets.write(model, split, folder.scores(split), folder.frame_scores(split))
             for split in dataset.splits
             if split != "train"
         }
@@ -77,24 +68,21 @@ def run_experiment(
 
         patch_scores, before = [], None
         if PATCHNETS in stages:
-            of_patches = score(stages[PATCHNETS], trained[PATCHNETS].variables, "test").presentations
-            for patch, values in enumerate(of_patches, 1):
-                patch_scores.append(results.presentation_scores(dataset, "test", values))
-                write_scores(folder.patch_scores(patch), patch_scores[-1])
-        if origin:
-            values = score(origin.model, origin.model.variables, "test").presentations
-            write_scores(
-                folder.scores_before, old_scores := results.presentation_scores(dataset, "test", values)
+            patch_scores = sheets.write_each_net(
+                stages[PATCHNETS], trained[PATCHNETS].variables, folder.patch_scores
             )
-            before = evaluate(None, old_scores, origin.model.threshold)
+        if origin:
+            before = evaluate(
+                None, sheets.write(origin.model, "test", folder.scores_before), origin.model.threshold
+            )
             logger.info("%s\n", format_change(before, metrics))
         report = render_report(
             record,
             metrics,
             scores,
             kept_step=trained[final.name].step,
-            test_png=results.middle_face_png(dataset.splits["test"]),
-            turned_away=results.count_turned_away(dataset, model),
+            test_png=middle_face_png(dataset.splits["test"]),
+            turned_away=count_turned_away(dataset, model),
             patch_scores=patch_scores,
             histories={stage: result.history for stage, result in trained.items()},
             before=before,

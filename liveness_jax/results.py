@@ -1,7 +1,9 @@
-"""Scores a data set's splits into a run folder, for an experiment and for another run's model alike."""
+"""What a model does on a data set, for score files and the report of a run or of a test alike."""
 
 import collections
+import dataclasses
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import numpy as np
 from jaxtyping import Float64
@@ -11,29 +13,51 @@ from liveness_jax.evaluation.scores import Scores, read_scores, write_frame_scor
 from liveness_jax.faces.images import encode_image
 from liveness_jax.faces.quality import find_refusal
 from liveness_jax.inference.model_folder import OWN_CROPS, Model
-from liveness_jax.run_folder import RunFolder
-from liveness_jax.training.scoring import Scored
+from liveness_jax.models.contract import Variables
+from liveness_jax.training.devices import Placement
+from liveness_jax.training.scoring import score_faces
+from liveness_jax.training.stages import Stage
 
 
-def write_split_scores(folder: RunFolder, dataset: Dataset, name: str, scored: Scored) -> Scores:
-    split, scores = dataset.splits[name], presentation_scores(dataset, name, scored.presentations)
-    write_scores(folder.scores(name), scores)
-    if any(sample.stills for sample in split.samples) or any(e.frames_read > 1 for e in split.faces.entries):
-        write_frame_scores(folder.frame_scores(name), scores, _frames(split, scored.faces))
-    # Read back, so that the figures are exactly what anyone gets from the files.
-    return read_scores(folder.scores(name))
+@dataclasses.dataclass(frozen=True)
+class ScoreSheets:
+    dataset: Dataset
+    batch_size: int
+    placement: Placement
 
+    def write(self, model: Model, name: str, path: Path, frames_path: Path | None = None) -> Scores:
+        """Of the split with that name. Its frames' scores are written only if it has videos or clips."""
+        split = self.dataset.splits[name]
+        scored = score_faces(
+            model.module, model.feed, model.variables, split.faces, self.batch_size, self.placement
+        )
+        write_scores(path, scores := self._label(split, scored.presentations))
+        has_videos = any(entry.frames_read > 1 for entry in split.faces.entries)
+        if frames_path and (has_videos or any(sample.stills for sample in split.samples)):
+            write_frame_scores(frames_path, scores, _frames(split, scored.faces))
+        # Read back, so that the figures are exactly what anyone gets from the files.
+        return read_scores(path)
 
-def presentation_scores(dataset: Dataset, name: str, values: Float64[np.ndarray, "samples"]) -> Scores:
-    """Samples that could not be read, or had no face, come last as non-responses."""
-    split = dataset.splits[name]
-    return Scores(
-        values=np.concatenate([values, np.full(len(split.failed), np.nan)]),
-        attack_types=[sample.attack_type for sample in split.listed],
-        subjects=[sample.subject for sample in split.listed],
-        names=[sample.name for sample in split.listed],
-        simulated=dataset.index.simulated,
-    )
+    def write_each_net(
+        self, stage: Stage, variables: Variables, path_of: Callable[[int], Path]
+    ) -> list[Scores]:
+        """The test set's scores by each of a stage's stacked nets, which count from 1."""
+        test = self.dataset.splits["test"]
+        scored = score_faces(stage.module, stage.feed, variables, test.faces, self.batch_size, self.placement)
+        each = [self._label(test, values) for values in scored.presentations]
+        for number, scores in enumerate(each, 1):
+            write_scores(path_of(number), scores)
+        return each
+
+    def _label(self, split: Split, values: Float64[np.ndarray, "samples"]) -> Scores:
+        """Samples that could not be read, or had no face, come last as non-responses."""
+        return Scores(
+            values=np.concatenate([values, np.full(len(split.failed), np.nan)]),
+            attack_types=[sample.attack_type for sample in split.listed],
+            subjects=[sample.subject for sample in split.listed],
+            names=[sample.name for sample in split.listed],
+            simulated=self.dataset.index.simulated,
+        )
 
 
 def count_turned_away(dataset: Dataset, model: Model) -> dict[str, tuple[int, int]] | None:

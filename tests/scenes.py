@@ -1,12 +1,9 @@
 """Simulated frames and videos with faces at known places."""
 
 import functools
-import io
 
 import cv2
 import numpy as np
-import pillow_heif
-from PIL import Image
 
 from benchmarks.footage import sample_stills
 from liveness_jax.data.demo import optics, portraits
@@ -70,14 +67,6 @@ def still(person, is_live=True, size=(320, 240)):
 
 def scene(person=3, is_live=True):
     return frame((drawn(person, is_live), 60, 20, 200))
-
-
-def saved(picture, form, **options):
-    """An array or a Pillow image, as a file's bytes."""
-    pillow_heif.register_heif_opener()
-    file = io.BytesIO()
-    (Image.fromarray(picture) if isinstance(picture, np.ndarray) else picture).save(file, form, **options)
-    return file.getvalue()
 
 
 def write(path, content):

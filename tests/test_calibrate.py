@@ -4,9 +4,10 @@ import shutil
 import numpy as np
 import pytest
 
+from benchmarks.file_forms import saved
 from liveness_jax import Predictor
 from liveness_jax.evaluation.calibration import choose_threshold, describe_errors
-from tests.scenes import frame, saved, write
+from tests.scenes import frame, write
 from tests.support import TINY_DEMO, Page, make_scores, snapshot
 
 

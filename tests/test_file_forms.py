@@ -10,10 +10,11 @@ import numpy as np
 import pytest
 from PIL import Image, ImageCms
 
+from benchmarks.file_forms import saved
 from liveness_jax.errors import LivenessError
 from liveness_jax.faces.limits import Limits, TooLargeError
 from liveness_jax.faces.media import read_frames
-from tests.scenes import FORMATS, saved, scene, video, write
+from tests.scenes import FORMATS, scene, video, write
 from tests.support import all_faces, load
 
 PICTURE = scene()

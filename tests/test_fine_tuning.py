@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 
+from benchmarks.file_forms import saved
 from liveness_jax import Predictor
 from liveness_jax.evaluation.scores import read_scores
 from liveness_jax.evaluation.tables import percent
 from liveness_jax.inference.model_folder import read_model, read_seen_files
 from liveness_jax.models.transfer import continue_from
-from tests.scenes import saved, scene, write
+from tests.scenes import scene, write
 from tests.support import Page, read_json, snapshot
 
 DEMO = ["--config", "demo", "--config.data.demo_subjects=12", "--config.max_steps=3"]

@@ -6,8 +6,9 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from benchmarks.file_forms import saved
 from liveness_jax.faces.video import encode_video
-from tests.scenes import frame, saved, scene, video, write
+from tests.scenes import frame, scene, video, write
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 FACE = scene()

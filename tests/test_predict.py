@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
+from benchmarks.file_forms import saved
 from liveness_jax import LivenessError, Predictor
 from liveness_jax.data.feeds import FaceSides
 from liveness_jax.evaluation.scores import read_scores
@@ -15,7 +16,7 @@ from liveness_jax.faces.media import read_frames
 from liveness_jax.faces.quality import find_flaw
 from liveness_jax.inference.model_folder import read_model
 from liveness_jax.inference.saliency import occlusion_map
-from tests.scenes import drawn, frame, portrait, saved, scene, video, write
+from tests.scenes import drawn, frame, portrait, scene, video, write
 from tests.support import TRIAL, Page, json_lines, read_json, run_python, snapshot
 
 BLANK = frame()

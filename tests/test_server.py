@@ -7,8 +7,9 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect as open_socket
 
+from benchmarks.file_forms import saved
 from benchmarks.serving import connect, form, load_server, post
-from tests.scenes import frame, saved, scene, video, write
+from tests.scenes import frame, scene, video, write
 
 PICTURE = saved(scene(), "PNG")
 

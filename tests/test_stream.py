@@ -4,10 +4,11 @@ import cv2
 import numpy as np
 import pytest
 
+from benchmarks.file_forms import saved
 from liveness_jax import Predictor
 from liveness_jax.faces.media import read_frames
 from liveness_jax.inference import camera, stream
-from tests.scenes import drawn, frame, saved, scene, video, write
+from tests.scenes import drawn, frame, scene, video, write
 from tests.support import json_lines
 
 FACE, BLANK = scene(), frame()

@@ -32,6 +32,18 @@ def test_a_rotation_tag_is_honoured_as_opencv_does(tmp_path, turns):
     assert np.abs(read(path)[0] - cv2.VideoCapture(str(path)).read()[1][..., ::-1]).mean() < 3
 
 
+@pytest.mark.parametrize("turns", range(4))
+def test_a_mirrored_selfie_comes_out_upright(tmp_path, turns):
+    stored = np.ascontiguousarray(np.rot90(FRAMES[0][:, ::-1], -turns))
+    with av.open(tmp_path / "selfie.mp4", "w") as output:
+        stream = output.add_stream("libx264", 25, {"crf": "10"})
+        stream.height, stream.width, _ = stored.shape
+        stream.set_display_rotation(90 * turns, hflip=True)
+        for item in (av.VideoFrame.from_ndarray(stored), None):
+            output.mux(stream.encode(item))
+    assert np.abs(read(tmp_path / "selfie.mp4") - FRAMES[0]).mean() < 3
+
+
 @pytest.mark.parametrize("container", ["mp4", "matroska", "mpegts"])
 def test_sound_that_outlasts_the_picture_is_no_damage(tmp_path, container):
     with av.open(tmp_path / "sound.mp4", "w", format=container) as output:

@@ -4,6 +4,7 @@ import contextlib
 import io
 import itertools
 import math
+import struct
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import BinaryIO
 import av
 import cv2
 from av.container import InputContainer
+from av.sidedata.sidedata import SideDataContainer
 from av.video.reformatter import VideoReformatter
 
 from liveness_jax.errors import LivenessError
@@ -25,7 +27,8 @@ _CONTAINERS = "mov,avi,matroska,mpeg,mpegts,asf,flv"
 _NO_DECODING = {"codec_whitelist": "none"}  # Opening a video would otherwise decode a few frames.
 # Real recordings lose a frame now and then. More than this share is damage.
 _TOLERATED_LOSS = 0.1
-_QUARTER_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
+# By whether across and down are mirrored.
+_FLIPS = {(True, False): 1, (False, True): 0, (True, True): -1}
 
 
 def decode_video(file: BinaryIO, name: str, limits: Limits = DEFAULT_LIMITS) -> Iterator[Image]:
@@ -98,9 +101,7 @@ def _decode(container: InputContainer, stream: av.VideoStream, name: str) -> Ite
             broken += 1
         for frame in frames:
             decoded += 1
-            pixels = reformatter.reformat(frame, format="rgb24", threads=1).to_ndarray()
-            turns = round(frame.rotation / 90) % 4
-            yield cv2.rotate(pixels, _QUARTER_TURNS[turns]) if turns else pixels
+            yield _upright(reformatter.reformat(frame, format="rgb24", threads=1).to_ndarray(), frame)
 
     if not decoded or broken > _TOLERATED_LOSS * (decoded + broken):
         raise LivenessError(f"{name}: damaged. {broken} of its {decoded + broken} frames cannot be decoded.")
@@ -109,6 +110,18 @@ def _decode(container: InputContainer, stream: av.VideoStream, name: str) -> Ite
     ends_early = end * (1 + 1 / decoded) < (1 - _TOLERATED_LOSS) * duration
     if ends_early or (ends_mid_frame and decoded + broken < stream.frames - 1):
         raise LivenessError(f"{name}: cut short. It breaks off after {decoded:,} frames.")
+
+
+def _upright(pixels: Image, frame: av.VideoFrame) -> Image:
+    """By the whole display matrix: its angle alone would turn a mirrored selfie over."""
+    # `frame.side_data` would tie each frame into a cycle, and keep it until a collection.
+    if not (tag := SideDataContainer(frame).get("DISPLAYMATRIX")):  # type: ignore[call-arg]
+        return pixels
+    x_to_x, x_to_y, _, y_to_x, y_to_y = struct.unpack_from("5i", bytes(tag))
+    mirrored = x_to_x < 0, y_to_y < 0
+    if abs(x_to_y) > abs(x_to_x):
+        pixels, mirrored = cv2.transpose(pixels), (y_to_x < 0, x_to_y < 0)
+    return cv2.flip(pixels, _FLIPS[mirrored]) if any(mirrored) else pixels
 
 
 def write_video(

@@ -34,14 +34,15 @@ def label(image: Image, prediction: Prediction, box: Sequence[float] | None, is_
     colour, unit = _COLOURS.get(prediction.decision, _UNDECIDED), max(min(image.shape[:2]) / 480, 0.55)
     if box:
         left, top, right, bottom = map(round, box)
-        cv2.rectangle(image, (left, top), (right, bottom), colour, round(2 * unit), cv2.LINE_AA)
+        for shade, weight in ((_WHITE, 4 * unit), (colour, 2 * unit)):  # So that it shows on any ground.
+            cv2.rectangle(image, (left, top), (right, bottom), shade, round(weight), cv2.LINE_AA)
     if prediction.is_decided:
         headline = f"{prediction.decision}  {prediction.score:+.2f}  (threshold {prediction.threshold:+.2f})"
     else:
         headline = f"{prediction.decision}: {prediction.reason}"
     _banner(image, headline, colour, 0.7 * unit, at_top=True)
-    notes = ["blue speaks for live, orange for attack"] * prediction.is_decided
-    if notes := notes + ["model trained on SIMULATED data"] * is_simulated:
+    notes = ["blue: live, orange: attack"] * prediction.is_decided
+    if notes := notes + ["SIMULATED training data"] * is_simulated:
         _banner(image, "; ".join(notes), _UNDECIDED, 0.45 * unit, at_top=False)
 
 

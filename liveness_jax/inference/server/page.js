@@ -98,6 +98,7 @@ async function check(file) {
     const prediction = await (await fetch("predict", { method: "POST", body })).json();
     show(card, prediction);
     if (prediction.decision !== "error") preview(card, file, prediction.box);
+    card.querySelector(".name").hidden = Boolean(prediction.reason?.startsWith(file.name));
   } catch {
     show(card, { decision: "error", reason: "The file could not be sent, or the server did not answer." });
   }
