@@ -24,7 +24,8 @@ from liveness_jax.faces.images import Image, encode_image
 from liveness_jax.faces.video import encode_video
 
 SIZE, CLIPS, FRAMES, STARTS = (640, 480), 10, 100, 7
-_TURN = 20  # Stills that one side takes before the other, whose threads may spin on for a while.
+# Each side takes some frames in a row, after a rest in which the other's threads stop spinning.
+_TURN, _REST_SECONDS = 20, 0.3
 
 
 def load_peer(checkout: Path) -> Callable[[Image], Any]:
@@ -51,7 +52,9 @@ def side_by_side(
     ours, theirs = [], []
     for frames in turns:
         predict = start_ours()
+        time.sleep(_REST_SECONDS)
         ours += [timed(predict, frame)[0] for frame in frames]
+        time.sleep(_REST_SECONDS)
         theirs += [timed(peer, frame)[0] for frame in frames if peer]
     results = {"ours_ms": statistics.mean(ours)}
     if theirs:

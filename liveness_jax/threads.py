@@ -18,6 +18,15 @@ def threads_for_each(files: int) -> int:
     return min(max(1, joblib.cpu_count() // max(1, files)), _MOST_THREADS_EACH)
 
 
+def read_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """Makes each item in another thread while the one before is in use. None ends them."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+
+
 def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     cores = joblib.cpu_count()
     waiting: collections.deque[Future[Result]] = collections.deque()

@@ -14,12 +14,12 @@ from liveness_jax.inference.graphs.features import feature_maps
 from liveness_jax.inference.model_folder import read_model
 from liveness_jax.models import features
 from liveness_jax.models.architecture import FEATURES
-from liveness_jax.onnx_graph import Graph, bytes_input, open_session
+from liveness_jax.onnx_graph import Graph, Network, bytes_input, open_session
 from tests.support import TINY, all_faces, load, random_faces
 
 
 def session_of(path):
-    return open_session(onnx.load(path), threads=1)
+    return open_session(Network(onnx.load(path), {}), threads=1)
 
 
 def varied(model, **sizes):

@@ -2,7 +2,6 @@
 
 import numpy as np
 from jaxtyping import Float64, Int
-from scipy import special
 
 
 def majority_vote(
@@ -24,5 +23,5 @@ def mean_probability(
     """The log-odds of the frames' mean probability of live. One NaN makes the video's score NaN."""
     starts = np.cumsum(counts) - counts
     with np.errstate(invalid="ignore"):
-        live, attack = (np.logaddexp.reduceat(special.log_expit(s), starts, -1) for s in (scores, -scores))
+        live, attack = (np.logaddexp.reduceat(-np.logaddexp(0, -s), starts, -1) for s in (scores, -scores))
     return live - attack

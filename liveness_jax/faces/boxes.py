@@ -56,7 +56,10 @@ def suppress(
 ) -> Int[np.ndarray, "kept"]:
     """Rows of the boxes that no better one overlaps by more than `limit`, best first."""
     order = np.argsort(-scores, kind="stable")
-    beaten = np.triu(overlaps(boxes[order], boxes[order], over_smaller) > limit, 1).any(0)
+    if len(order) < 2:
+        return order
+    ranked, ranks = boxes[order], np.arange(len(order))
+    beaten = ((overlaps(ranked, ranked, over_smaller) > limit) & (ranks[:, None] < ranks)).any(0)
     return order[~beaten]
 
 

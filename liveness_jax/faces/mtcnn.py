@@ -1,11 +1,11 @@
 """MTCNN's cascade: P-Net proposes boxes on an image pyramid, R-Net thins them out, and O-Net decides."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
 from jaxtyping import Float, UInt8
-from scipy.special import expit
 
 from liveness_jax.faces.boxes import Boxes, Face, squared, suppress
 from liveness_jax.faces.images import Image
@@ -25,8 +25,9 @@ _MID_GREY = (128, 128, 128)
 
 
 class Mtcnn:
-    def __init__(self, networks: Networks) -> None:
+    def __init__(self, networks: Networks, threads: int = 1) -> None:
         self._networks = networks
+        self._helper = ThreadPoolExecutor(threads - 1) if threads > 1 else None
 
     def detect(self, image: Image, min_size: float) -> list[Face]:
         boxes = self._propose(image, min_size)
@@ -41,20 +42,30 @@ class Mtcnn:
         return face if face.confidence > _REFINED_THRESHOLD else None
 
     def _propose(self, image: Image, min_size: float) -> Boxes:
-        found = [np.empty((0, 5))]
-        for scale, level in _pyramid(image, min_size):
-            (offsets,), (logits,) = self._networks.pnet.run(None, {"images": level[None]})
-            scores = expit(logits[1] - logits[0])
-            rows, columns = np.nonzero(scores > THRESHOLDS[0])
-            if len(rows):
-                corners = _STRIDE * np.column_stack([columns, rows, columns, rows]) + (1, 1, _WINDOW, _WINDOW)
-                boxes = (corners + (_WINDOW - 1) * offsets[:, rows, columns].T) / scale
-                found.append(_best(np.column_stack([boxes, scores[rows, columns]]), _OVERLAP_IN_LEVEL))
+        scales = list(_scales(image, min_size))
+        # Each level is averaged from the one about twice its size, which costs less than from the image.
+        # That makes two separate chains, and the networks are too small to keep two cores busy otherwise.
+        odd = self._helper.submit(self._scan, image, scales[1::2]) if self._helper else None
+        found = [np.empty((0, 5))] * (len(scales) + 1)
+        found[1::2] = self._scan(image, scales[::2])
+        found[2::2] = odd.result() if odd and not odd.cancel() else self._scan(image, scales[1::2])
         return squared(_best(np.concatenate(found), _OVERLAP)[:, :4])
+
+    def _scan(self, image: Image, scales: Sequence[float]) -> list[Float[np.ndarray, "boxes 5"]]:
+        (height, width, _), level, found = image.shape, image, []
+        for scale in scales:
+            level = cv2.resize(level, (int(width * scale), int(height * scale)), interpolation=cv2.INTER_AREA)
+            (offsets,), (logits,) = self._networks.pnet.run(None, {"images": level[None]})
+            scores = _probability(logits[1] - logits[0])
+            rows, columns = np.nonzero(scores > THRESHOLDS[0])
+            corners = _STRIDE * np.array([columns, rows, columns, rows]).T + (1, 1, _WINDOW, _WINDOW)
+            boxes = (corners + (_WINDOW - 1) * offsets[:, rows, columns].T) / scale
+            found.append(_best(np.column_stack([boxes, scores[rows, columns]]), _OVERLAP_IN_LEVEL))
+        return found
 
     def _thin_out(self, image: Image, boxes: Boxes) -> Boxes:
         offsets, logits = self._networks.rnet.run(None, {"images": _patches(image, boxes, 24)})
-        scored = np.column_stack([_moved(boxes, offsets), expit(logits[:, 1] - logits[:, 0])])
+        scored = np.column_stack([_moved(boxes, offsets), _probability(logits[:, 1] - logits[:, 0])])
         return squared(_best(scored[scored[:, 4] > THRESHOLDS[1]], _OVERLAP)[:, :4])
 
     def _judge(self, image: Image, boxes: Boxes) -> Sequence[Face]:
@@ -62,20 +73,20 @@ class Mtcnn:
             return []
         offsets, points, logits = self._networks.onet.run(None, {"images": _patches(image, boxes, 48)})
         landmarks = boxes[:, None, :2] - 1 + points.reshape(-1, 2, 5).mT * _sides(boxes)[:, None]
-        scores = expit(logits[:, 1] - logits[:, 0]).tolist()
+        scores = _probability(logits[:, 1] - logits[:, 0]).tolist()
         return list(map(Face, _moved(boxes, offsets), landmarks, scores))
 
 
-def _pyramid(image: Image, min_size: float) -> Iterator[tuple[float, Image]]:
-    height, width, _ = image.shape
+def _scales(image: Image, min_size: float) -> Iterator[float]:
     scale = _WINDOW / min_size
-    # Each level is averaged from the one about twice its size, which costs less than from the image.
-    larger = [image, image]
-    while min(height, width) * scale >= _WINDOW:
-        size = int(width * scale), int(height * scale)
-        larger.append(cv2.resize(larger.pop(0), size, interpolation=cv2.INTER_AREA))
-        yield scale, larger[-1]
+    while min(image.shape[:2]) * scale >= _WINDOW:
+        yield scale
         scale *= PYRAMID_FACTOR
+
+
+def _probability(log_odds: Float[np.ndarray, "*shape"]) -> Float[np.ndarray, "*shape"]:
+    """SciPy has it, but takes longer to import than a first answer may. Doubles round alike on every CPU."""
+    return 1 / (1 + np.exp(np.minimum(-log_odds, 80), dtype=np.float64).astype(np.float32))
 
 
 def _best(scored: Float[np.ndarray, "boxes 5"], overlap: float) -> Float[np.ndarray, "kept 5"]:

@@ -12,10 +12,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import joblib
 import numpy as np
-from onnx import ModelProto
 
 from liveness_jax.errors import LivenessError
-from liveness_jax.onnx_graph import Graph, bytes_input, fill_blocks, open_session
+from liveness_jax.onnx_graph import Graph, Network, bytes_input, fill_blocks, open_session
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
@@ -38,11 +37,11 @@ class Networks(NamedTuple):
     onet: "InferenceSession"
 
 
-def load_networks(weights_folder: str = "", threads: int = 1) -> Networks:
+def load_networks(weights_folder: str = "") -> Networks:
     """Without a folder, the weights are those of the `mtcnn` distribution, which is never imported."""
     folder = Path(weights_folder).expanduser() if weights_folder else _installed_weights()
     graphs = (_build(_read_weights(folder, name), _POOLING[name]) for name in Networks._fields)
-    return Networks(*(open_session(graph, threads) for graph in graphs))
+    return Networks(*(open_session(graph, threads=1) for graph in graphs))
 
 
 def _installed_weights() -> Path:
@@ -66,7 +65,7 @@ def _read_weights(folder: Path, name: str) -> list[np.ndarray]:
     return joblib.load(io.BytesIO(content))
 
 
-def _build(weights: Sequence[np.ndarray], pooling: Sequence[int]) -> ModelProto:
+def _build(weights: Sequence[np.ndarray], pooling: Sequence[int]) -> Network:
     graph, remaining = Graph(), iter(weights)
     maps = graph.channels_first("images")
     for layer, window in enumerate(pooling):

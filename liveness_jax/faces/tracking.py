@@ -13,6 +13,7 @@ SEARCH_EVERY = 25  # frames
 _MOST_FOLLOWED = 4
 # Of the frame's shorter side. A search looks for faces this large first, which is far cheaper.
 _LARGE_FACE = 1 / 6
+_SMALLEST_FACE = 1 / 75  # Of the side of a square with the frame's area.
 # Of the largest face in view. Anyone smaller is a bystander, and is not followed.
 _RIVAL_SIZE = 0.5
 # A face that was lost comes back at a similar size, and no further away than it can have moved.
@@ -36,8 +37,14 @@ class Track:
         return distance if is_similar and is_in_reach else math.inf
 
 
+def smallest_sought(image: Image) -> float:
+    """It bounds the time and memory that a huge picture with no face takes."""
+    return _SMALLEST_FACE * math.sqrt(image.shape[0] * image.shape[1])
+
+
 def search(detector: Detector, image: Image, min_size: float) -> list[Face]:
     """The largest face and its rivals, the most prominent first."""
+    min_size = max(min_size, smallest_sought(image))
     first_size = max(min_size, _LARGE_FACE * min(image.shape[:2]))
     faces = detector.detect(image, first_size)
     rival_size = max(min_size, _RIVAL_SIZE * _largest(faces))

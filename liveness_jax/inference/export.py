@@ -19,7 +19,7 @@ from liveness_jax.inference.model_folder import Model
 from liveness_jax.inference.scorer import build_graph, named_inputs
 from liveness_jax.models.architecture import SequenceArchitecture
 from liveness_jax.models.contract import liveness_score
-from liveness_jax.onnx_graph import open_session
+from liveness_jax.onnx_graph import Network, open_session
 from liveness_jax.threads import threads_for_each
 
 TOLERANCE = 1e-4
@@ -30,13 +30,13 @@ def export_onnx(model: Model, path: Path) -> float:
     """Returns the largest difference from JAX."""
     if path.suffix.lower() != ".onnx":
         raise LivenessError(f"{path}: the name must end in .onnx.")
-    graph = build_graph(model)
+    graph = build_graph(model).whole()
     graph.producer_name, graph.producer_version = "liveness_jax", __version__
     graph.doc_string = "The log-odds that a face is live. It is live if the score is at least the threshold."
     helper.set_model_props(graph, _metadata(model))
     checker.check_model(graph)
 
-    session, differences = open_session(graph, threads_for_each(1)), []
+    session, differences = open_session(Network(graph, {}), threads_for_each(1)), []
     for windows in _trial_batches(model):
         longest = max(map(len, windows))
         (ours,) = session.run(None, named_inputs(model.feed.inputs(windows, longest)))

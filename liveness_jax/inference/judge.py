@@ -14,13 +14,14 @@ from liveness_jax.faces.extraction import open_detector
 from liveness_jax.faces.images import Image
 from liveness_jax.faces.ready_crops import ReadyCrops
 from liveness_jax.faces.settings import FaceSettings
+from liveness_jax.faces.tracking import smallest_sought
 from liveness_jax.inference.model_folder import OWN_CROPS, Model
 from liveness_jax.inference.prediction import ATTACK, ERROR, LIVE, NO_FACE, UNUSABLE, Decision, Prediction
 from liveness_jax.inference.scorer import Scorer
 
 # For a second look at a frame with no face, which can only ever explain it.
 _DIM, _WELL_LIT = 60, 110
-_SMALLEST_FACE, _SMALLEST_SHARE, _SURE = 20, 1 / 50, 0.9
+_SMALLEST_FACE, _SURE = 20, 0.9
 
 
 class Tally(NamedTuple):
@@ -36,7 +37,7 @@ class Judge:
     """A model with its detector, ready to run. It may be shared between threads."""
 
     def __init__(self, model: Model, threads: int) -> None:
-        self.scorer = Scorer(model, threads)
+        self.scorer, self.threads = Scorer(model, threads), threads
         self.model = dataclasses.replace(model, weights={})  # The scorer has its own copy.
         self.settings = model.face_settings
         self.detector: Detector = open_detector(self.settings.detector, threads=threads)
@@ -74,7 +75,7 @@ class Judge:
         """Looks again, in more light and for smaller faces, so that the user learns what to change."""
         level = quality.brightness(image)
         lit = cv2.convertScaleAbs(image, alpha=_WELL_LIT / max(level, 1)) if level < _DIM else image
-        smallest = max(_SMALLEST_FACE, _SMALLEST_SHARE * min(image.shape[:2]))
+        smallest = max(_SMALLEST_FACE, smallest_sought(image))
         if level < _DIM or smallest < self.settings.min_size:
             faces = [face for face in self.detector.detect(lit, smallest) if face.confidence > _SURE]
             if face := max(faces, key=lambda face: face.prominence, default=None):

@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,7 @@ from liveness_jax.inference.judge import Judge, Tally
 from liveness_jax.inference.model_folder import DESCRIPTION, WEIGHTS, find_model, load_model, read_model
 from liveness_jax.inference.prediction import Prediction
 from liveness_jax.inference.stream import RECENT_FRAMES, Stream
-from liveness_jax.threads import threads_for_each
+from liveness_jax.threads import read_ahead, threads_for_each
 
 Input = str | os.PathLike[str] | bytes | bytearray | memoryview | np.ndarray
 
@@ -84,15 +84,16 @@ class Predictor:
     ) -> tuple[Prediction, Evidence]:
         """The prediction and what it rests on. Unlike `predict`, it raises on bad input."""
         judge, frames = self.judge, read_frames(source, name, limits)
-        first = next(frames)
-        every_frame: Iterator[Image] = itertools.chain([first], frames)
+        opening = list(itertools.islice(frames, 2))
+        is_worth_a_thread = len(opening) > 1 and judge.threads > 1
+        every_frame = itertools.chain(opening, read_ahead(frames) if is_worth_a_thread else frames)
         try:
             evidence = extract_faces(
                 every_frame, judge.detector, judge.settings, lambda: Evidence(judge.scorer)
             )
         except WrongCropError as error:
             raise LivenessError(f"{name}: {error}") from error
-        return self._decide(name, evidence, first), evidence
+        return self._decide(name, evidence, opening[0]), evidence
 
     def _decide(self, name: str, evidence: Evidence, image: Image) -> Prediction:
         if not evidence.faces:

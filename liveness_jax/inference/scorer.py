@@ -2,7 +2,6 @@
 
 import numpy as np
 from jaxtyping import Float64
-from onnx import ModelProto
 
 from liveness_jax.data.feeds import Faces
 from liveness_jax.inference.graphs.lscnn import add_lscnn
@@ -10,13 +9,13 @@ from liveness_jax.inference.graphs.vgg_lstm import add_vgg_lstm
 from liveness_jax.inference.model_folder import Model
 from liveness_jax.models.architecture import Architecture
 from liveness_jax.models.inputs import Clips, Inputs
-from liveness_jax.onnx_graph import Graph, open_session
+from liveness_jax.onnx_graph import Graph, Network, open_session
 
 _ATTACK_AND_LIVE = np.array([-1.0, 1.0])
 _ONLY_FOR_TRAINING = "/total_weight"
 
 
-def build_graph(model: Model) -> ModelProto:
+def build_graph(model: Model) -> Network:
     """From RGB bytes to `score`, the log-odds of live."""
     graph, unused = Graph(), {path.partition("/")[2]: array for path, array in model.weights.items()}
     if isinstance(model.architecture, Architecture):
