@@ -67,7 +67,7 @@ class Crops:
 
 
 def open_detector(name: str, weights_folder: str = "", threads: int = 1) -> Detector:
-    return Haar() if name == "haar" else Mtcnn(load_networks(weights_folder), threads)
+    return Haar() if name == "haar" else Mtcnn(load_networks(weights_folder, threads))
 
 
 def sight(image: Image, face: Face, in_view: Iterable[Face], settings: FaceSettings) -> Sighting:

@@ -1,7 +1,6 @@
 """MTCNN's cascade: P-Net proposes boxes on an image pyramid, R-Net thins them out, and O-Net decides."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -25,9 +24,8 @@ _MID_GREY = (128, 128, 128)
 
 
 class Mtcnn:
-    def __init__(self, networks: Networks, threads: int = 1) -> None:
+    def __init__(self, networks: Networks) -> None:
         self._networks = networks
-        self._helper = ThreadPoolExecutor(threads - 1) if threads > 1 else None
 
     def detect(self, image: Image, min_size: float) -> list[Face]:
         boxes = self._propose(image, min_size)
@@ -42,26 +40,16 @@ class Mtcnn:
         return face if face.confidence > _REFINED_THRESHOLD else None
 
     def _propose(self, image: Image, min_size: float) -> Boxes:
-        scales = list(_scales(image, min_size))
-        # Each level is averaged from the one about twice its size, which costs less than from the image.
-        # That makes two separate chains, and the networks are too small to keep two cores busy otherwise.
-        odd = self._helper.submit(self._scan, image, scales[1::2]) if self._helper else None
-        found = [np.empty((0, 5))] * (len(scales) + 1)
-        found[1::2] = self._scan(image, scales[::2])
-        found[2::2] = odd.result() if odd and not odd.cancel() else self._scan(image, scales[1::2])
-        return squared(_best(np.concatenate(found), _OVERLAP)[:, :4])
-
-    def _scan(self, image: Image, scales: Sequence[float]) -> list[Float[np.ndarray, "boxes 5"]]:
-        (height, width, _), level, found = image.shape, image, []
-        for scale in scales:
-            level = cv2.resize(level, (int(width * scale), int(height * scale)), interpolation=cv2.INTER_AREA)
+        found = [np.empty((0, 5))]
+        for scale, level in _pyramid(image, min_size):
             (offsets,), (logits,) = self._networks.pnet.run(None, {"images": level[None]})
             scores = _probability(logits[1] - logits[0])
             rows, columns = np.nonzero(scores > THRESHOLDS[0])
-            corners = _STRIDE * np.array([columns, rows, columns, rows]).T + (1, 1, _WINDOW, _WINDOW)
-            boxes = (corners + (_WINDOW - 1) * offsets[:, rows, columns].T) / scale
-            found.append(_best(np.column_stack([boxes, scores[rows, columns]]), _OVERLAP_IN_LEVEL))
-        return found
+            if len(rows):
+                corners = _STRIDE * np.column_stack([columns, rows, columns, rows]) + (1, 1, _WINDOW, _WINDOW)
+                boxes = (corners + (_WINDOW - 1) * offsets[:, rows, columns].T) / scale
+                found.append(_best(np.column_stack([boxes, scores[rows, columns]]), _OVERLAP_IN_LEVEL))
+        return squared(_best(np.concatenate(found), _OVERLAP)[:, :4])
 
     def _thin_out(self, image: Image, boxes: Boxes) -> Boxes:
         offsets, logits = self._networks.rnet.run(None, {"images": _patches(image, boxes, 24)})
@@ -77,10 +65,15 @@ class Mtcnn:
         return list(map(Face, _moved(boxes, offsets), landmarks, scores))
 
 
-def _scales(image: Image, min_size: float) -> Iterator[float]:
+def _pyramid(image: Image, min_size: float) -> Iterator[tuple[float, Image]]:
+    height, width, _ = image.shape
     scale = _WINDOW / min_size
-    while min(image.shape[:2]) * scale >= _WINDOW:
-        yield scale
+    # Each level is averaged from the one about twice its size, which costs less than from the image.
+    larger = [image, image]
+    while min(height, width) * scale >= _WINDOW:
+        size = int(width * scale), int(height * scale)
+        larger.append(cv2.resize(larger.pop(0), size, interpolation=cv2.INTER_AREA))
+        yield scale, larger[-1]
         scale *= PYRAMID_FACTOR
 
 

@@ -37,11 +37,11 @@ class Networks(NamedTuple):
     onet: "InferenceSession"
 
 
-def load_networks(weights_folder: str = "") -> Networks:
+def load_networks(weights_folder: str = "", threads: int = 1) -> Networks:
     """Without a folder, the weights are those of the `mtcnn` distribution, which is never imported."""
     folder = Path(weights_folder).expanduser() if weights_folder else _installed_weights()
     graphs = (_build(_read_weights(folder, name), _POOLING[name]) for name in Networks._fields)
-    return Networks(*(open_session(graph, threads=1) for graph in graphs))
+    return Networks(*(open_session(graph, threads) for graph in graphs))
 
 
 def _installed_weights() -> Path:

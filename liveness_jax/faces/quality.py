@@ -14,7 +14,7 @@ SECOND_FACE, GREY = "a second face of similar size", "a grey image for a colour 
 TOO_FEW_FRAMES = "too few usable frames"
 
 DARKEST = 20  # The crop's mean grey level, of 255.
-SIMILAR_SIZE = 0.6
+SECOND_FACE_SIZE = 0.6  # Of the judged face's.
 # Lossy video leaves a grey picture's channels about a level apart.
 _LEAST_COLOUR = 1.5
 FEWEST_FRAMES, _SMALLEST_SHARE = 3, 0.25
@@ -28,7 +28,7 @@ def find_flaw(face: Face, crop: Image, others: Iterable[Face], min_size: float) 
     sample = cv2.resize(crop, (_SAMPLED_SIDE, _SAMPLED_SIDE), interpolation=cv2.INTER_NEAREST)
     if brightness(sample) < DARKEST:
         return TOO_DARK
-    if any(other.size >= SIMILAR_SIZE * face.size for other in others):
+    if any(other.size >= SECOND_FACE_SIZE * face.size for other in others):
         return SECOND_FACE
     red, green, blue = cv2.split(sample)
     colour = cv2.mean(cv2.max(cv2.absdiff(red, green), cv2.absdiff(green, blue)))[0]

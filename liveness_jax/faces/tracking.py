@@ -8,6 +8,7 @@ import numpy as np
 
 from liveness_jax.faces.boxes import Detector, Face, overlaps
 from liveness_jax.faces.images import Image
+from liveness_jax.faces.quality import SECOND_FACE_SIZE
 
 SEARCH_EVERY = 25  # frames
 _MOST_FOLLOWED = 4
@@ -19,6 +20,7 @@ _RIVAL_SIZE = 0.5
 # A face that was lost comes back at a similar size, and no further away than it can have moved.
 _SIMILAR_SIZE, _REACH, _REACH_PER_FRAME = 0.6, 1.0, 0.1
 _SAME_FACE_OVERLAP = 0.5
+_SURE = 0.99
 
 
 @dataclasses.dataclass(eq=False)
@@ -48,7 +50,10 @@ def search(detector: Detector, image: Image, min_size: float) -> list[Face]:
     first_size = max(min_size, _LARGE_FACE * min(image.shape[:2]))
     faces = detector.detect(image, first_size)
     rival_size = max(min_size, _RIVAL_SIZE * _largest(faces))
-    if rival_size < first_size:
+    best = max(faces, key=lambda face: face.prominence, default=None)
+    # Smaller faces could neither displace a sure one nor make it unusable.
+    is_settled = best and best.confidence > _SURE and SECOND_FACE_SIZE * best.size >= first_size
+    if rival_size < first_size and not is_settled:
         faces += [face for face in detector.detect(image, rival_size) if not _is_among(face, faces)]
     rivals = [face for face in faces if face.size >= _RIVAL_SIZE * _largest(faces)]
     return sorted(rivals, key=lambda face: -face.prominence)[:_MOST_FOLLOWED]

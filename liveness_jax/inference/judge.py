@@ -18,6 +18,7 @@ from liveness_jax.faces.tracking import smallest_sought
 from liveness_jax.inference.model_folder import OWN_CROPS, Model
 from liveness_jax.inference.prediction import ATTACK, ERROR, LIVE, NO_FACE, UNUSABLE, Decision, Prediction
 from liveness_jax.inference.scorer import Scorer
+from liveness_jax.models.architecture import LSCNN
 
 # For a second look at a frame with no face, which can only ever explain it.
 _DIM, _WELL_LIT = 60, 110
@@ -37,10 +38,11 @@ class Judge:
     """A model with its detector, ready to run. It may be shared between threads."""
 
     def __init__(self, model: Model, threads: int) -> None:
-        self.scorer, self.threads = Scorer(model, threads), threads
+        # Only the patch networks are large enough to gain from threads. On a busy machine the rest lose.
+        self.scorer, self.threads = Scorer(model, 1 if model.family == LSCNN else threads), threads
         self.model = dataclasses.replace(model, weights={})  # The scorer has its own copy.
         self.settings = model.face_settings
-        self.detector: Detector = open_detector(self.settings.detector, threads=threads)
+        self.detector: Detector = open_detector(self.settings.detector)
         if model.crop not in OWN_CROPS:
             self.detector = ReadyCrops(self.detector, model.crop, self.settings.size)
             self.settings = FaceSettings(size=None, min_size=0)
