@@ -92,4 +92,6 @@ def _predict_file(predictor: "Predictor", file: "Listed", annotations: Path | No
             annotate_file(predictor.judge, file.path, prediction, evidence, annotations / file.relative)
     except LivenessError as error:
         return predictor.judge.error(file.name, str(error))
+    except OSError as error:
+        return predictor.judge.error(file.name, f"{file.name}: its annotation was not written ({error}).")
     return prediction

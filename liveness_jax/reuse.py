@@ -7,7 +7,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from liveness_jax.config import fields
+from liveness_jax.config import default_config, fields
 from liveness_jax.data.dataset import Dataset
 from liveness_jax.data.index import Index
 from liveness_jax.errors import LivenessError
@@ -88,6 +88,4 @@ def adopt_model(config: ConfigDict, model: Model, typed: Mapping[str, str]) -> N
         steering = ("training.", f"{section}.", f"{model.family}.")
         own = {n: value for n, value in trained_with if n.startswith(steering) and n not in typed} | own
     config.update_from_flattened_dict(own)
-    config.paper.update(
-        {"source": "", "test_eer": None, "test_hter": None}
-    )  # Its figure is for another recipe.
+    config.paper.update(default_config().paper)  # Its figure is for another recipe.

@@ -235,7 +235,7 @@ def test_annotations_show_the_face_and_overwrite_nothing(cli, run, tmp_path):
     assert new == {"a.annotated.jpg", "a.annotated-2.jpg", "sub/a.annotated.mp4"}
 
     frames = list(read_frames(tmp_path / "in/sub/a.annotated.mp4"))
-    change = np.abs(frames[2].astype(int) - odd[:238, :318]).max(-1)
+    change = np.abs(frames[2][:239, :319].astype(int) - odd).max(-1)
     x, y, width, height = json_lines(result.out)[-1]["box"]
     assert len(frames) == 5
     assert change[y + 10 : y + height - 10, x - 2 : x + 3].max(1).mean() > 30  # The box.

@@ -62,7 +62,7 @@ def annotate_file(judge: Judge, path: Path, prediction: Prediction, evidence: Ev
 
 def save_video(target: Path, frames: Iterable[Image], rate: Fraction) -> None:
     # Players need even sides.
-    even = (image[: len(image) // 2 * 2 or 1, : image.shape[1] // 2 * 2 or 1] for image in frames)
+    even = (np.pad(image, ((0, len(image) % 2), (0, image.shape[1] % 2), (0, 0)), "edge") for image in frames)
     with _new_file(target, ".mp4") as file:
         write_video(file, even, _VIDEO_FORM, _VIDEO_OPTIONS, rate)
 
