@@ -88,4 +88,4 @@ def adopt_model(config: ConfigDict, model: Model, typed: Mapping[str, str]) -> N
         steering = ("training.", f"{section}.", f"{model.family}.")
         own = {n: value for n, value in trained_with if n.startswith(steering) and n not in typed} | own
     config.update_from_flattened_dict(own)
-    config.paper.update(default_config().paper)  # Its figure is for another recipe.
+    config.paper.update(default_config().paper.to_dict())  # Its figure is for another recipe.
