@@ -79,6 +79,7 @@ def main() -> None:
         centre, box = locate(read_image(normalized[key].path, 1), image), faces[0].box
         if (box[:2] <= centre).all() and (centre <= box[2:]).all():
             return "presented"
+        image = image.copy()
         cv2.rectangle(image, box[:2].astype(int).tolist(), box[2:].astype(int).tolist(), (0, 255, 0), 5)
         cv2.circle(image, centre.astype(int).tolist(), 14, (255, 0, 0), cv2.FILLED)
         disagreements[key] = cv2.resize(image, (144, 108), interpolation=cv2.INTER_AREA)
