@@ -16,7 +16,9 @@ from liveness_jax.models.architecture import (
     BOTTLENECKS,
     FAMILIES,
     FEATURES,
+    FLOAT32,
     LSCNN,
+    PRECISIONS,
     TEMPORAL_LAYERS,
     VGG16,
     VGG_BLOCKS,
@@ -70,6 +72,7 @@ def default_config() -> ConfigDict:
             "training": {
                 "batch_size": 64,
                 "augment": False,
+                "precision": FLOAT32,
                 "adam_b1": 0.9,
                 "adam_b2": 0.999,
                 "init_std": 1e-4,
@@ -190,6 +193,7 @@ _RULES: dict[str, Rule] = {
     "model.dropout": _FRACTION,
     "model.norm_decay": _FRACTION,
     "training.batch_size": _between(2, 4096),  # Batch norm needs two values.
+    "training.precision": _one_of(PRECISIONS),
     "training.adam_b1": _FRACTION,
     "training.adam_b2": _FRACTION,
     "training.init_std": _POSITIVE,

@@ -33,6 +33,7 @@ _ADDED_FIELDS = {
     "faces.margin": 0.0,
     "faces.resampling": "nearest",
     "training.augment": False,
+    "training.precision": "float32",
     "training.validate_frames": 15,
     "paper.test_hter": None,
 }
@@ -44,6 +45,7 @@ _LSCNN_ONLY = (
     "data.face_size",
     "faces.eye_distance",
     "faces.resampling",
+    "training.precision",
     "training.init_std",
     "training.top_init_std",
 )

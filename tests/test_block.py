@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from jax import lax
 
-from liveness_jax.models.block import conv_block
+from liveness_jax.models.block import conv_block as packed_block, pack, unpack
 from liveness_jax.models.norm import BatchNorm, Moments
 
 
@@ -18,6 +18,11 @@ def plain_block(maps, kernel, scale, shift, *, stride, running=None):
     active = jax.nn.relu((z - mean) / jnp.sqrt(variance + 1e-5) * scale + shift)
     pooled = lax.reduce_window(active, -jnp.inf, lax.max, (1, 2, 2, 1), (1, 2, 2, 1), "SAME")
     return pooled, running or Moments(z.mean((0, 1, 2)), z.var((0, 1, 2), ddof=1))
+
+
+def conv_block(maps, *arguments, **options):
+    packed, moments = packed_block(pack(jnp.asarray(maps)), *arguments, **options)
+    return unpack(packed), moments
 
 
 def inputs(height, width, size):

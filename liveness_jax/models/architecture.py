@@ -10,6 +10,7 @@ NORM_EPSILON = 1e-5
 MAX_WEIGHTS = 200_000_000
 MAX_CLIP_PIXELS, _PASS_PIXELS = 2**24, 2**17
 LSCNN, VGG_LSTM = FAMILIES = ("lscnn", "vgg_lstm")
+FLOAT32, BFLOAT16 = PRECISIONS = ("float32", "bfloat16")
 VGG16 = "vgg16"
 BACKBONES = (VGG16, "compact")
 FEATURES = ("hsv_lbp", "hsv", "lbp", "rgb")

@@ -1,40 +1,57 @@
-"""Convolution, batch norm, ReLU and 2 × 2 max pooling as one function with a cheap gradient.
+"""Convolution, batch norm, ReLU and 2 × 2 max pooling as one function, in the form that suits the platform."""
 
-On CPU, XLA is slow at the gradients of pooling and of a convolution's kernel. So the convolution
-is a matrix product, and pooling has its own gradient and comes first, which leaves a quarter of
-the values to normalise.
-"""
+from typing import TYPE_CHECKING, TypeAlias
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array, DTypeLike, Float
 
-from liveness_jax.models.convolution import receptive_fields
+from liveness_jax.models.convolution import Kernel, Maps, convolve_natively
 from liveness_jax.models.norm import Moments, batch_moments, normalise
 from liveness_jax.models.pooling import max_pool
 
+if TYPE_CHECKING:
+    from liveness_jax.models.cpu.block import Lanes
+
+BlockMaps: TypeAlias = "Maps | Lanes"
+
+
+def pack(maps: Maps) -> BlockMaps:
+    """Before the first block. On CPU, where XLA is several times slower, this chooses our own kernels."""
+    device = jax.config.jax_default_device or jax.default_backend()
+    if getattr(device, "platform", device) != "cpu" or maps.dtype != jnp.float32:
+        return maps
+    from liveness_jax.models.cpu.block import Lanes
+
+    return Lanes.of(maps)
+
+
+def unpack(maps: BlockMaps) -> Maps:
+    """After the last block."""
+    return maps if isinstance(maps, Array) else maps.unpack()
+
 
 def conv_block(
-    maps: Float[Array, "batch height width inputs"],
-    kernel: Float[Array, "size size inputs outputs"],
+    maps: BlockMaps,
+    kernel: Kernel,
     scale: Float[Array, "outputs"],
     shift: Float[Array, "outputs"],
     *,
     stride: int,
     running: Moments | None = None,
-) -> tuple[Float[Array, "batch pooled_height pooled_width outputs"], Moments]:
+    dtype: DTypeLike | None = None,
+) -> tuple[BlockMaps, Moments]:
     """The pooled maps and an estimate of the convolution's moments.
 
-    Normalises by `running` if it is given, and otherwise by the batch.
+    Normalises by `running` if it is given, and otherwise by the batch. The convolution multiplies in `dtype`
+    where the hardware can. Its sums and all else keep the type of the maps.
     """
-    # Pooling commutes only with increasing functions, so the scale's sign moves into the kernel.
-    sign = jnp.where(scale < 0, -1, 1).astype(kernel.dtype)
-    windows = receptive_fields(maps, len(kernel), stride)
-    rows = windows.reshape(-1, windows.shape[-1]) @ (kernel * sign).reshape(-1, len(sign))
+    if not isinstance(maps, Array):
+        from liveness_jax.models.cpu.block import fused_block
 
-    def signed(moments: Moments) -> Moments:
-        return moments._replace(mean=moments.mean * sign)
+        return fused_block(maps, kernel, scale, shift, stride, running, dtype == jnp.bfloat16)
 
-    moments, estimate = batch_moments(rows) if running is None else (signed(running), signed(running))
-    pooled = max_pool(rows.reshape(*windows.shape[:-1], -1))
-    return jax.nn.relu(normalise(pooled, moments, scale * sign, shift)), signed(estimate)
+    operands = (array.astype(dtype or maps.dtype) for array in (maps, kernel))
+    convolved = convolve_natively(*operands, stride=stride).astype(maps.dtype)
+    moments, estimate = batch_moments(convolved) if running is None else (running, running)
+    return jax.nn.relu(max_pool(normalise(convolved, moments, scale, shift))), estimate

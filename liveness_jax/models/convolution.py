@@ -20,8 +20,9 @@ def convolve(maps: Maps, kernel: Kernel) -> Maps:
     return lax.platform_dependent(maps, kernel, cpu=convolve_by_tiles, default=convolve_natively)
 
 
-def convolve_natively(maps: Maps, kernel: Kernel) -> Maps:
-    return lax.conv_general_dilated(maps, kernel, (1, 1), "VALID", dimension_numbers=("NHWC", "HWIO", "NHWC"))
+def convolve_natively(maps: Maps, kernel: Kernel, stride: int = 1) -> Maps:
+    layouts = "NHWC", "HWIO", "NHWC"
+    return lax.conv_general_dilated(maps, kernel, (stride, stride), "VALID", dimension_numbers=layouts)
 
 
 @jax.checkpoint  # The tiles' inputs are several times as large as the maps, so the gradient makes them again.

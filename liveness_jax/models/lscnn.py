@@ -4,8 +4,8 @@ import jax.numpy as jnp
 from flax import linen as nn
 from jaxtyping import Array, Float, UInt8
 
-from liveness_jax.models.architecture import Architecture
-from liveness_jax.models.block import conv_block
+from liveness_jax.models.architecture import FLOAT32, Architecture
+from liveness_jax.models.block import BlockMaps, conv_block, pack, unpack
 from liveness_jax.models.inputs import PIXEL_SCALE
 from liveness_jax.models.norm import BatchNorm
 
@@ -16,17 +16,16 @@ class Block(nn.Module):
     architecture: Architecture
     width: int
     init_std: float
+    precision: str
 
     @nn.compact
-    def __call__(
-        self, maps: Float[Array, "batch height width inputs"], train: bool
-    ) -> Float[Array, "batch pooled_height pooled_width outputs"]:
+    def __call__(self, maps: BlockMaps, train: bool) -> BlockMaps:
         size, stride = self.architecture.kernel, self.architecture.stride
         shape = (size, size, maps.shape[-1], self.width)
         kernel = self.param("kernel", nn.initializers.normal(self.init_std), shape)
         norm = BatchNorm(self.width, self.architecture.norm_decay, name="norm")
-        running = None if train else norm.running_moments()
-        maps, estimate = conv_block(maps, kernel, norm.scale, norm.shift, stride=stride, running=running)
+        running, dtype = (None, jnp.dtype(self.precision)) if train else (norm.running_moments(), None)
+        maps, estimate = conv_block(maps, kernel, norm.scale, norm.shift, stride=stride, running=running, dtype=dtype)
         if train:
             norm.track(estimate)
         return maps
@@ -35,14 +34,17 @@ class Block(nn.Module):
 class Trunk(nn.Module):
     architecture: Architecture
     init_std: float
+    precision: str = FLOAT32
 
     @nn.compact
     def __call__(
         self, maps: Float[Array, "batch height width channels"], train: bool
     ) -> Float[Array, "batch final_height final_width features"]:
+        packed = pack(maps)
         for layer, width in enumerate(self.architecture.widths, 1):
-            maps = Block(self.architecture, width, self.init_std, name=f"conv{layer}")(maps, train)
-        return maps
+            block = Block(self.architecture, width, self.init_std, self.precision, name=f"conv{layer}")
+            packed = block(packed, train)
+        return unpack(packed)
 
 
 class Head(nn.Module):
@@ -64,6 +66,7 @@ class _FaceModel(nn.Module):
     architecture: Architecture
     pixel_mean: tuple[float, ...]
     init_std: float = 1e-4
+    precision: str = FLOAT32  # Of the convolutions in training. Scores are always computed in float32.
 
     @nn.nowrap
     def blank_inputs(self) -> UInt8[Array, "1 size size channels"]:
@@ -79,7 +82,7 @@ class LsCNN(_FaceModel):
         self, faces: UInt8[Array, "batch size size channels"], train: bool = False
     ) -> Float[Array, "batch 2"]:
         maps = (faces.astype(jnp.float32) - jnp.asarray(self.pixel_mean, jnp.float32)) / PIXEL_SCALE
-        maps = Trunk(self.architecture, self.init_std, name="trunk")(maps, train)
+        maps = Trunk(self.architecture, self.init_std, self.precision, name="trunk")(maps, train)
         return Head(self.architecture, self.init_std, name="head")(maps, train)
 
 
@@ -103,7 +106,7 @@ class PatchNets(_FaceModel):
             split_rngs={"params": True, "dropout": True},
             in_axes=(0, None),
         )
-        nets = stacked(self.architecture.patchnet(), self.pixel_mean, self.init_std, name="stack")
+        nets = stacked(self.architecture.patchnet(), self.pixel_mean, self.init_std, self.precision, name="stack")
         return nets(split_patches(faces, self.architecture.grid), train)
 
 

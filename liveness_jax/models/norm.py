@@ -15,13 +15,18 @@ class Moments(NamedTuple):
     variance: Float[Array, "channels"]
 
 
-def batch_moments(rows: Float[Array, "rows channels"]) -> tuple[Moments, Moments]:
-    """The moments that normalise these rows, and the unbiased estimate for the running averages."""
+def batch_moments(values: Float[Array, "*rows channels"]) -> tuple[Moments, Moments]:
+    """The moments that normalise these values, and the estimate for the running averages."""
+    rows = values.reshape(-1, values.shape[-1])
     mean = rows.mean(0)
     # Two passes, since a sum of squares cancels on flat images. Deviations sum to zero,
     # so no gradient flows through the mean.
-    variance = jnp.square(rows - lax.stop_gradient(mean)).mean(0)
-    return Moments(mean, variance), Moments(mean, variance * (len(rows) / max(len(rows) - 1, 1)))
+    moments = Moments(mean, jnp.square(rows - lax.stop_gradient(mean)).mean(0))
+    return moments, unbiased(moments, len(rows))
+
+
+def unbiased(moments: Moments, count: int) -> Moments:
+    return Moments(moments.mean, moments.variance * (count / max(count - 1, 1)))
 
 
 def normalise(

@@ -44,12 +44,12 @@ def plan_stages(
     if isinstance(architecture, SequenceArchitecture):
         return [_sequence_stage(config, architecture)]
     settings = config.training
+    init_std = settings.top_init_std if config.local_pretraining else settings.init_std
+    lscnn = LsCNN(architecture, pixel_mean, init_std, settings.precision)
     if not config.local_pretraining:
-        return [_stage(config, LSCNN, LsCNN(architecture, pixel_mean, settings.init_std), _from_scratch)]
-    return [
-        _stage(config, PATCHNETS, PatchNets(architecture, pixel_mean, settings.init_std), _from_scratch),
-        _stage(config, LSCNN, LsCNN(architecture, pixel_mean, settings.top_init_std), assemble_lscnn),
-    ]
+        return [_stage(config, LSCNN, lscnn, _from_scratch)]
+    patchnets = PatchNets(architecture, pixel_mean, settings.init_std, settings.precision)
+    return [_stage(config, PATCHNETS, patchnets, _from_scratch), _stage(config, LSCNN, lscnn, assemble_lscnn)]
 
 
 def _sequence_stage(config: ConfigDict, architecture: SequenceArchitecture) -> Stage:

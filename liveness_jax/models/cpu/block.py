@@ -1,0 +1,223 @@
+"""The JAX side of the kernels: their layout, their buffers, and the block's gradient."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+from jax import lax
+from jax.sharding import PartitionSpec
+from jaxtyping import Array, Float
+
+from liveness_jax.models.architecture import NORM_EPSILON
+from liveness_jax.models.cpu.bridge import WORKERS, run_kernel
+from liveness_jax.models.cpu.kernels import BACKWARD, FORWARD, NORM_GRADIENT
+from liveness_jax.models.cpu.products import MULTIPLIES_PAIRS
+from liveness_jax.models.cpu.vectors import LANES
+from liveness_jax.models.norm import Moments, unbiased
+
+Grouped = Float[Array, "groups height width channels lanes"]
+PerChannel = Float[Array, "outputs"]
+Kernel = Float[Array, "size size inputs outputs"]
+
+_STRIP_PIXELS = 48  # Enough to pay for summing the lanes of the kernel's gradient.
+_BAND_PRODUCTS = 2**21  # Enough to pay for handing an item to a thread.
+# Up to this many products for each output, computing it again is faster than storing it.
+_RECOMPUTED_UP_TO = 32
+
+
+class Lanes(struct.PyTreeNode):
+    """A batch of maps in the kernels' layout. Each device's share is padded to whole groups."""
+
+    values: Grouped
+    batch: int = struct.field(pytree_node=False)
+    devices: int = struct.field(pytree_node=False)
+
+    @classmethod
+    def of(cls, maps: Float[Array, "batch height width channels"]) -> "Lanes":
+        devices = jax.sharding.get_abstract_mesh().size or 1
+        return cls(_in_groups(maps, devices), len(maps), devices)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.batch, *self.values.shape[1:-1]
+
+    def unpack(self) -> Float[Array, "batch height width channels"]:
+        shares = jnp.moveaxis(self.values, -1, 1).reshape(self.devices, -1, *self.shape[1:])
+        return shares[:, : self.batch // self.devices].reshape(self.shape)
+
+
+def _in_groups(rows: Array, devices: int) -> Array:
+    shares = rows.reshape(devices, -1, *rows.shape[1:])
+    padded = jnp.pad(shares, [(0, 0), (0, -shares.shape[1] % LANES)] + [(0, 0)] * (rows.ndim - 1))
+    return jnp.moveaxis(padded.reshape(-1, LANES, *rows.shape[1:]), 1, -1)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Layer:
+    """All that is known of a block when it is traced."""
+
+    maps: tuple[int, ...]
+    kernel: tuple[int, ...]
+    stride: int
+    devices: int
+    paired: bool
+
+    @property
+    def unpooled(self) -> tuple[int, int, int]:
+        height, width = ((side - self.kernel[0]) // self.stride + 1 for side in self.maps[1:3])
+        return height, width, self.kernel[-1]
+
+    @property
+    def count(self) -> int:
+        """Of each channel's values."""
+        return self.maps[0] * math.prod(self.unpooled[:2])
+
+    @property
+    def strip(self) -> int:
+        return 2 * math.ceil(min(_STRIP_PIXELS / self.unpooled[1], self.unpooled[0]) / 2)
+
+    @property
+    def band(self) -> int:
+        rows, width, _ = self.unpooled
+        bands = max(1, min(rows * width * math.prod(self.kernel) // _BAND_PRODUCTS, rows // (2 * self.strip)))
+        return self.strip * math.ceil(rows / bands / self.strip)
+
+    @property
+    def bands(self) -> int:
+        return math.ceil(self.unpooled[0] / self.band)
+
+    def is_real(self) -> Float[Array, "groups lanes"]:
+        return _in_groups(jnp.ones(self.maps[0], jnp.float32), self.devices)
+
+    def run(self, kernel: int, operands: Sequence[Array], shapes: Sequence[Sequence[int]]) -> list[Array]:
+        """On each device's own groups. `shapes` are those of one group's results; scratch is added."""
+        _, width, outputs = self.unpooled
+        read = (self.strip * self.stride + self.kernel[0], *self.maps[2:])
+        scratch = [(self.strip, width, outputs), read, (self.strip, width, outputs)]
+        scratch = [scratch[0], *(shape if self.paired else (0, 0, 0) for shape in scratch[1:])]
+        settings = self.unpooled[0], self.band, self.strip, self.stride
+
+        def on_one_device(*own: Array) -> list[Array]:
+            groups = len(own[0])
+            results = [(groups, *shape) for shape in shapes] + [(WORKERS, *shape, LANES) for shape in scratch]
+            return run_kernel(kernel, groups * self.bands, settings, own, results)[: len(shapes)]
+
+        return _on_each_device(on_one_device, operands) if self.devices > 1 else on_one_device(*operands)
+
+    def operand(self, kernel: Float[Array, "a b summed d"]) -> Float[Array, "a b values d"]:
+        if not self.paired:
+            return kernel
+        even = jnp.pad(kernel, ((0, 0), (0, 0), (0, kernel.shape[2] % 2), (0, 0))).astype(jnp.bfloat16)
+        halves = lax.bitcast_convert_type(even, jnp.uint16).astype(jnp.uint32)
+        return lax.bitcast_convert_type(halves[:, :, ::2] | halves[:, :, 1::2] << 16, jnp.float32)
+
+
+def _on_each_device(function: Callable[..., list[Array]], operands: Sequence[Array]) -> list[Array]:
+    """Operands with five axes are grouped, and every device has the whole of the others."""
+    split = PartitionSpec(jax.sharding.get_abstract_mesh().axis_names)
+    specs = tuple(split if operand.ndim == 5 else PartitionSpec() for operand in operands)
+    return jax.shard_map(function, in_specs=specs, out_specs=split, check_vma=False)(*operands)
+
+
+def fused_block(
+    maps: Lanes,
+    kernel: Kernel,
+    scale: PerChannel,
+    shift: PerChannel,
+    stride: int,
+    running: Moments | None,
+    in_bfloat16: bool,
+) -> tuple[Lanes, Moments]:
+    layer = _Layer(maps.shape, kernel.shape, stride, maps.devices, in_bfloat16 and MULTIPLIES_PAIRS)
+    values, moments = _block(layer, maps.values, kernel, scale, shift, lax.stop_gradient(running))
+    return maps.replace(values=values), running or unbiased(lax.stop_gradient(moments), layer.count)
+
+
+def _norm(scale: PerChannel, shift: PerChannel, moments: Moments) -> Float[Array, "4 outputs"]:
+    """The first rows of `norm` in `pooling.py`."""
+    gain = scale * lax.rsqrt(moments.variance + NORM_EPSILON)
+    return jnp.stack([jnp.sign(scale), moments.mean, gain, shift])
+
+
+def _convolve_and_pool(
+    layer: _Layer, maps: Grouped, kernel: Kernel, norm: Array, keeps: bool, measures: bool
+) -> list[Array]:
+    height, width, outputs = layer.unpooled
+    pooled = (-(-height // 2), -(-width // 2), outputs, LANES)
+    shapes = pooled, (height * keeps, width, outputs, LANES), (layer.bands, 3 * measures, outputs, LANES)
+    return layer.run(FORWARD, [maps, layer.operand(kernel), norm], shapes)
+
+
+def _batch_moments(layer: _Layer, sums: Float[Array, "groups bands 3 outputs lanes"]) -> Moments:
+    """Joins those of every image's bands (Chan, Golub and LeVeque, 1979)."""
+    height, width, _ = layer.unpooled
+    counts = np.float32(width * np.diff([*range(0, height, layer.band), height]))[:, None, None]
+    pivots, totals, squares = jnp.unstack(sums, axis=2)
+    means, is_real = pivots + totals / counts, layer.is_real()[:, None, None]
+    mean = (is_real * counts * means).sum((0, 1, 3)) / layer.count
+    spreads = jnp.maximum(squares - totals**2 / counts, 0) + counts * (means - mean[:, None]) ** 2
+    return Moments(mean, (is_real * spreads).sum((0, 1, 3)) / layer.count)
+
+
+def _apply(
+    layer: _Layer,
+    maps: Grouped,
+    kernel: Kernel,
+    scale: PerChannel,
+    shift: PerChannel,
+    running: Moments | None,
+    keeps: bool,
+) -> tuple[Grouped, Moments, Grouped, Grouped]:
+    """The block's output and moments, the pooled convolution, and with `keeps` the unpooled one."""
+    pooled, kept, sums = _convolve_and_pool(layer, maps, kernel, jnp.sign(scale)[None], keeps, measures=True)
+    moments = running or _batch_moments(layer, sums)
+    _, mean, gain, _ = _norm(scale, shift, moments)[..., None]
+    return jax.nn.relu((pooled - mean) * gain + shift[:, None]), moments, pooled, kept
+
+
+@functools.partial(jax.custom_vjp, nondiff_argnums=(0,))
+def _block(
+    layer: _Layer, maps: Grouped, kernel: Kernel, scale: PerChannel, shift: PerChannel, running: Moments | None
+) -> tuple[Grouped, Moments]:
+    if running is None:
+        return _apply(layer, maps, kernel, scale, shift, None, keeps=False)[:2]
+    norm = _norm(scale, shift, running)
+    return _convolve_and_pool(layer, maps, kernel, norm, keeps=False, measures=False)[0], running
+
+
+def _forward(layer: _Layer, *primals: Any) -> tuple[tuple[Grouped, Moments], Any]:
+    # The first block's maps are the pixels, which need no gradient.
+    wants_maps = True if primals[0].perturbed else None
+    maps, kernel, scale, shift, running = jax.custom_derivatives.custom_vjp_primal_tree_values(primals)
+    keeps = math.prod(kernel.shape[:3]) > _RECOMPUTED_UP_TO
+    active, moments, pooled, kept = _apply(layer, maps, kernel, scale, shift, running, keeps)
+    return (active, moments), (maps, kernel, scale, shift, running, moments, pooled, kept, wants_maps)
+
+
+def _backward(layer: _Layer, saved: Any, cotangents: tuple[Grouped, Any]) -> tuple[Any, ...]:
+    maps, kernel, scale, shift, running, moments, pooled, kept, wants_maps = saved
+    gradient, norm = cotangents[0], _norm(scale, shift, moments)
+    size, _, inputs, outputs = kernel.shape
+    (sums,) = layer.run(NORM_GRADIENT, [pooled, gradient, norm], [(layer.bands, 2, outputs, LANES)])
+    shift_gradient, moment = sums.sum((0, 1, 4))
+
+    precision = 1 / (moments.variance + NORM_EPSILON)
+    through_moments = -norm[2] / layer.count * jnp.stack([shift_gradient, moment * precision])
+    norm = jnp.concatenate([norm, through_moments if running is None else jnp.zeros_like(through_moments)])
+    turned = kernel.reshape(size, 1, size * inputs, outputs).swapaxes(2, 3)
+    is_real = layer.is_real()[:, None, None, None]
+    operands = maps, layer.operand(kernel), norm, kept, gradient, is_real, layer.operand(turned)
+    maps_shape = maps.shape[1:] if wants_maps is not None else (0, 0, 0, LANES)
+    parts, maps_gradient = layer.run(BACKWARD, operands, [(layer.bands * size, size * inputs, outputs), maps_shape])
+    kernel_gradient = parts.reshape(-1, *kernel.shape).sum(0)
+    maps_gradient = None if wants_maps is None else maps_gradient
+    return maps_gradient, kernel_gradient, moment * jnp.sqrt(precision), shift_gradient, None
+
+
+_block.defvjp(_forward, _backward, symbolic_zeros=True)
