@@ -70,6 +70,13 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
         command.add_argument("--config", required=True, help="a config file, or a shipped config's name")
         command.epilog = _OVERRIDE_HELP
     run.add_argument("--workdir", type=_path, help="the run folder (default: runs/<config name>)")
+    for command in (run, prepare):
+        cluster = command.add_argument_group("on several hosts, give each the same command with")
+        cluster.add_argument(
+            "--coordinator", type=_address, metavar="HOST:PORT", help="host 0, and a free port"
+        )
+        cluster.add_argument("--hosts", type=_small_number, metavar="N", help="how many there are")
+        cluster.add_argument("--rank", type=_small_number, metavar="I", help="which this one is, from 0")
     evaluate.add_argument(
         "--workdir", type=_path, help="for its results (default: runs/<run>-on-<config name>)"
     )
@@ -112,6 +119,13 @@ def _path(text: str) -> Path:
     if not text:
         raise argparse.ArgumentTypeError("the path is empty")
     return Path(text).expanduser()  # The shell leaves ~ alone in --flag=~/folder.
+
+
+def _address(text: str) -> str:
+    host, _, port = text.rpartition(":")
+    if not host or not _small_number(port):
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form HOST:PORT")
+    return text
 
 
 def _number(text: str) -> float:

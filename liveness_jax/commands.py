@@ -1,12 +1,16 @@
 """What each command does. Each imports its own needs, so that none waits for another's."""
 
+import dataclasses
 import logging
 from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from liveness_jax import runtime
 from liveness_jax.errors import LivenessError
 from liveness_jax.files import to_json
+from liveness_jax.hosts import Hosts, join_hosts
+from liveness_jax.run_folder import RunFolder, changed_fields
 
 if TYPE_CHECKING:
     from ml_collections import ConfigDict
@@ -21,30 +25,34 @@ logger = logging.getLogger(__name__)
 
 def run(arguments: Namespace) -> None:
     config, overrides, origin = _resolve_config(arguments)
-    # In this order, so that a mistake shows before a download or an hour of finding faces.
-    index = _index(config)
-    if origin:
-        origin.require_same_crops(index)
-    start = origin or _load_pretrained(config)
-    dataset = _find_faces(index, config)
-    logger.info("%s", dataset.summary())
-    dataset.require_both_classes()
-
-    from liveness_jax.evaluation.tables import format_metrics
-    from liveness_jax.experiment import run_experiment
-    from liveness_jax.run_folder import RunFolder
-
     name = Path(arguments.config).stem
     folder = RunFolder(arguments.workdir or Path("runs", name))
-    record, figures = run_experiment(name, config, overrides, dataset, start, folder)
-    print(format_metrics(figures, record["data"]))
-    print(f"\nReport: {folder.report}\nModel:  {folder.model}")
+    with join_hosts(arguments.coordinator, arguments.hosts, arguments.rank) as hosts:
+        # In this order, so that a mistake shows before a download or an hour of finding faces.
+        index = _index(config)
+        if origin:
+            origin.require_same_crops(index)
+        start = origin or _load_pretrained(config)
+        dataset = _find_faces(index, config, hosts)
+        logger.info("%s", dataset.summary())
+        dataset.require_both_classes()
+
+        from liveness_jax.evaluation.tables import format_metrics
+        from liveness_jax.experiment import run_experiment
+
+        runtime.cache_compilation()
+        if results := run_experiment(name, config, overrides, dataset, start, folder, hosts):
+            record, figures = results
+            print(format_metrics(figures, record["data"]))
+            print(f"\nReport: {folder.report}\nModel:  {folder.model}")
 
 
 def prepare(arguments: Namespace) -> None:
     config, *_ = _resolve_config(arguments)
-    dataset = _find_faces(_index(config), config)
-    print(dataset.summary(most_files=None))
+    with join_hosts(arguments.coordinator, arguments.hosts, arguments.rank) as hosts:
+        dataset = _find_faces(_index(config), config, hosts)
+    if hosts.is_first:
+        print(dataset.summary(most_files=None))
     dataset.require_both_classes()
 
 
@@ -54,8 +62,8 @@ def evaluate(arguments: Namespace) -> None:
     from liveness_jax.assessment import assess_model
     from liveness_jax.evaluation.tables import format_metrics
     from liveness_jax.inference.model_folder import find_model
-    from liveness_jax.run_folder import RunFolder
 
+    runtime.cache_compilation()
     model = find_model(arguments.model)
     name, absolute = Path(arguments.config).stem, model.resolve()
     origin = absolute.parent if absolute == RunFolder(absolute.parent).model else absolute
@@ -106,10 +114,14 @@ def _index(config: "ConfigDict") -> "Index":
     return index_for_training(config.data)
 
 
-def _find_faces(index: "Index", config: "ConfigDict") -> "Dataset":
+def _find_faces(index: "Index", config: "ConfigDict", hosts: Hosts) -> "Dataset":
     from liveness_jax.config import face_settings_of
     from liveness_jax.data.sources import load_dataset
 
+    if hosts.count > 1:  # Each fills its part of the cache, and then finds the rest there.
+        parts = {name: samples[hosts.rank :: hosts.count] for name, samples in index.splits.items()}
+        load_dataset(dataclasses.replace(index, splits=parts), config, face_settings_of(config))
+        hosts.wait()
     return load_dataset(index, config, face_settings_of(config))
 
 
@@ -119,7 +131,6 @@ def _resolve_config(
     """The checked config, the values in which it differs from its file, and any model that it starts from."""
     from liveness_jax.config import load_config, validate
     from liveness_jax.overrides import apply_overrides, refuse_idle_overrides
-    from liveness_jax.run_folder import changed_fields
 
     config = load_config(arguments.config)
     as_written = config.to_dict()

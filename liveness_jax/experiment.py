@@ -1,5 +1,6 @@
 """The whole experiment, top to bottom: train, score, evaluate, and write the model and report."""
 
+import contextlib
 import dataclasses
 import logging
 from collections.abc import Mapping
@@ -16,6 +17,7 @@ from liveness_jax.evaluation.metrics import EVEN_ODDS, evaluate
 from liveness_jax.evaluation.report import render_report
 from liveness_jax.evaluation.tables import format_change
 from liveness_jax.files import write_atomically, write_json
+from liveness_jax.hosts import Hosts
 from liveness_jax.inference.model_folder import Model, Seen, save_model
 from liveness_jax.models.architecture import LSCNN
 from liveness_jax.models.contract import Variables
@@ -23,8 +25,8 @@ from liveness_jax.models.pretrained import Pretrained
 from liveness_jax.results import ScoreSheets, count_turned_away, middle_face_png
 from liveness_jax.reuse import Origin
 from liveness_jax.run_folder import RunFolder, defining_fields, new_record
-from liveness_jax.training.devices import Placement, local_placement
-from liveness_jax.training.loop import Trained, train_stage
+from liveness_jax.training.devices import Placement, global_placement, local_placement
+from liveness_jax.training.loop import NoWriter, Trained, train_stage
 from liveness_jax.training.stages import PATCHNETS, Stage, plan_stages
 from liveness_jax.training.tensorboard import open_writer
 
@@ -38,10 +40,11 @@ def run_experiment(
     dataset: Dataset,
     start: Pretrained | Origin | None,
     folder: RunFolder,
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Starts or resumes the run in `folder`, and returns its `config.json` and `metrics.json`."""
+    hosts: Hosts,
+) -> tuple[dict[str, Any], dict[str, Any]] | None:
+    """Starts or resumes the run in `folder`. The first host returns its `config.json` and `metrics.json`."""
     origin = start if isinstance(start, Origin) else None
-    placement = local_placement(config.training.batch_size)
+    placement = global_placement(config.training.batch_size)
     pixel_mean = origin.model.pixel_mean if origin else dataset.pixel_mean()
     stages = {stage.name: stage for stage in plan_stages(config, architecture_of(config), pixel_mean)}
     *_, final = stages.values()
@@ -50,10 +53,12 @@ def run_experiment(
     if origin:
         record["fine_tuned_from"] = origin.describe()
         record["data"]["caveats"] += origin.leak_caveats(dataset)
-    sheets = ScoreSheets(dataset, config.training.batch_size, placement)
+    sheets = ScoreSheets(dataset, config.training.batch_size, local_placement(config.training.batch_size))
 
-    with folder.claim(record):
-        trained = _train(stages, start.variables if start else {}, dataset, folder, placement)
+    with hosts.claim(folder, record):
+        trained = _train(stages, start.variables if start else {}, dataset, folder, placement, hosts)
+        if not hosts.is_first:
+            return None
         model = _assemble(final, trained[final.name], dataset, record)
 
         logger.info("Scoring, and writing the report.")
@@ -98,12 +103,13 @@ def _train(
     dataset: Dataset,
     folder: RunFolder,
     placement: Placement,
+    hosts: Hosts,
 ) -> dict[str, Trained]:
     train, dev = dataset.splits["train"], dataset.splits.get("dev")
     trained = {}
     for name, stage in stages.items():
         curves = folder.tensorboard / (f"{name}-simulated" if dataset.index.simulated else name)
-        with open_writer(curves) as writer:
+        with open_writer(curves) if hosts.is_first else contextlib.nullcontext(NoWriter()) as writer:
             trained[name] = train_stage(
                 stage, previous, train, dev, folder.checkpoints(name), writer, placement
             )

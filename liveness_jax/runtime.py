@@ -14,7 +14,7 @@ import warnings
 from pathlib import Path
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
-_TOLERATED_GROWTH = 2**29
+_TOLERATED_GROWTH, _COMPILED_BYTES = 2**29, 2**29
 # After a release, a few steps fault in what they really need. That must not count as growth.
 _SECONDS_TO_SETTLE, _SECONDS_BETWEEN_LOOKS = 2, 0.5
 
@@ -43,6 +43,20 @@ def _release_abandoned_memory(libc: ctypes.CDLL) -> None:
             while resident_bytes_after(_SECONDS_BETWEEN_LOOKS) < settled + _TOLERATED_GROWTH:
                 pass
             libc.malloc_trim(0)
+
+
+def cache_compilation() -> None:
+    """Keeps compiled steps for later runs. They are code, so they stay in the user's own cache folder."""
+    import jax
+    import platformdirs
+
+    if jax.config.values["jax_compilation_cache_dir"] is None:
+        folder = platformdirs.user_cache_path("liveness_jax") / "compiled"
+        jax.config.update("jax_compilation_cache_dir", str(folder))
+        jax.config.update("jax_compilation_cache_max_size", _COMPILED_BYTES)
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+        # A cache that cannot be read or written only costs time.
+        warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
 
 
 def configure_output() -> None:

@@ -90,7 +90,7 @@ def test_training_clips_are_in_time_order_at_random_places_and_resume_exactly(tm
 
 
 def test_a_very_large_face_can_be_augmented():
-    noisy = Augmenter(0)(np.full((900, 900, 3), 128, np.uint8), 4, np.random.default_rng(0))
+    noisy = Augmenter(0)(np.full((900, 900, 3), 128, np.uint8), 4, 0.5)
     assert noisy.std() == pytest.approx(255 * 0.0005**0.5, rel=0.02)
 
 

@@ -12,7 +12,7 @@ from tests.support import random_faces
 
 def versions(face):
     augmenter, rng = Augmenter(0), np.random.default_rng(0)
-    original, *changed = (augmenter(face, version, rng) for version in range(VERSIONS))
+    original, *changed = (augmenter(face, version, rng.random()) for version in range(VERSIONS))
     np.testing.assert_array_equal(original, face)
     return np.reshape(changed, (3, 6, *face.shape)).astype(float)
 

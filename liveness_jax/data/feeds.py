@@ -16,6 +16,7 @@ from liveness_jax.models.architecture import Architecture, SequenceArchitecture
 from liveness_jax.models.inputs import Clips, Inputs
 
 Faces = Sequence[Sequence[Image]]  # Of each window.
+Places = Float64[np.ndarray, "windows patches 2"]
 _TOLERATED_EXCESS = 1.5
 
 
@@ -41,8 +42,12 @@ class Feed(Protocol):
     def windows_per_pass(self) -> int:
         """The most that one device should score together."""
 
-    def inputs(self, windows: Faces, longest: int, rng: np.random.Generator | None = None) -> Inputs:
-        """Padded to `longest` faces each. `rng` is given in training."""
+    @property
+    def patches(self) -> int:
+        """How many are cut from each face."""
+
+    def inputs(self, windows: Faces, longest: int, places: Places | None = None) -> Inputs:
+        """Padded to `longest` faces each. Training gives random `places`."""
 
     def pool(
         self, scores: Float64[np.ndarray, "*nets faces"], counts: Int[np.ndarray, "presentations"]
@@ -50,10 +55,10 @@ class Feed(Protocol):
 
 
 class FaceFeed:
-    frames, windows_per_pass = 1, sys.maxsize
+    frames, patches, windows_per_pass = 1, 0, sys.maxsize
     pool = staticmethod(majority_vote)
 
-    def inputs(self, windows: Faces, longest: int, rng: np.random.Generator | None = None) -> Inputs:
+    def inputs(self, windows: Faces, longest: int, places: Places | None = None) -> Inputs:
         return np.stack([face for (face,) in windows])
 
 
@@ -68,17 +73,21 @@ class PatchFeed:
         return self.architecture.frames
 
     @property
+    def patches(self) -> int:
+        return self.architecture.patches
+
+    @property
     def windows_per_pass(self) -> int:
         return self.architecture.clips_per_pass
 
-    def inputs(self, windows: Faces, longest: int, rng: np.random.Generator | None = None) -> Inputs:
-        count, size = self.architecture.patches, self.architecture.patch_size
+    def inputs(self, windows: Faces, longest: int, places: Places | None = None) -> Inputs:
+        count, size = self.patches, self.architecture.patch_size
         patches = np.zeros((len(windows), longest, count, size, size, 3), np.uint8)
-        for clip, faces in zip(patches, windows, strict=True):
+        for row, faces in enumerate(windows):
             # The same places in all of a clip's frames, so that the LSTM sees each one change over time.
-            places = rng.random((count, 2)) if rng else fixed_places(count)
+            own_places = fixed_places(count) if places is None else places[row]
             fitted = map(self.face_sides.fit, faces) if self.face_sides else faces
-            clip[: len(faces)] = [cut_patches(face, places, size) for face in fitted]
+            patches[row, : len(faces)] = [cut_patches(face, own_places, size) for face in fitted]
         return Clips(patches, np.array([len(faces) for faces in windows], np.int32))
 
 

@@ -1,4 +1,4 @@
-"""Convolution, batch norm, ReLU and 2 × 2 max pooling as one function, in the form that suits the platform."""
+"""Convolution, batch norm, ReLU and 2 × 2 max pooling as one function, in the platform's best form."""
 
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -18,7 +18,7 @@ BlockMaps: TypeAlias = "Maps | Lanes"
 
 def pack(maps: Maps) -> BlockMaps:
     """Before the first block. On CPU, where XLA is several times slower, this chooses our own kernels."""
-    device = jax.config.jax_default_device or jax.default_backend()
+    device = jax.default_device.value or jax.default_backend()
     if getattr(device, "platform", device) != "cpu" or maps.dtype != jnp.float32:
         return maps
     from liveness_jax.models.cpu.block import Lanes
@@ -51,7 +51,7 @@ def conv_block(
 
         return fused_block(maps, kernel, scale, shift, stride, running, dtype == jnp.bfloat16)
 
-    operands = (array.astype(dtype or maps.dtype) for array in (maps, kernel))
-    convolved = convolve_natively(*operands, stride=stride).astype(maps.dtype)
+    dtype = dtype or maps.dtype
+    convolved = convolve_natively(maps.astype(dtype), kernel.astype(dtype), stride).astype(maps.dtype)
     moments, estimate = batch_moments(convolved) if running is None else (running, running)
     return jax.nn.relu(max_pool(normalise(convolved, moments, scale, shift))), estimate

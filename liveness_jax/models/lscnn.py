@@ -25,7 +25,9 @@ class Block(nn.Module):
         kernel = self.param("kernel", nn.initializers.normal(self.init_std), shape)
         norm = BatchNorm(self.width, self.architecture.norm_decay, name="norm")
         running, dtype = (None, jnp.dtype(self.precision)) if train else (norm.running_moments(), None)
-        maps, estimate = conv_block(maps, kernel, norm.scale, norm.shift, stride=stride, running=running, dtype=dtype)
+        maps, estimate = conv_block(
+            maps, kernel, norm.scale, norm.shift, stride=stride, running=running, dtype=dtype
+        )
         if train:
             norm.track(estimate)
         return maps
@@ -106,7 +108,9 @@ class PatchNets(_FaceModel):
             split_rngs={"params": True, "dropout": True},
             in_axes=(0, None),
         )
-        nets = stacked(self.architecture.patchnet(), self.pixel_mean, self.init_std, self.precision, name="stack")
+        nets = stacked(
+            self.architecture.patchnet(), self.pixel_mean, self.init_std, self.precision, name="stack"
+        )
         return nets(split_patches(faces, self.architecture.grid), train)
 
 

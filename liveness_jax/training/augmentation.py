@@ -23,7 +23,8 @@ class Augmenter:
         unit = np.random.default_rng(seed).standard_normal(_NOISE_VALUES, np.float32)
         self._noise = {v: np.round(255 * v**0.5 * unit).astype(np.int8) for v in NOISE_VARIANCES}
 
-    def __call__(self, face: Image, version: int, rng: np.random.Generator) -> Image:
+    def __call__(self, face: Image, version: int, chance: float) -> Image:
+        """`chance` is a random number from 0 to 1, which chooses the noise."""
         if version == 0:
             return face
         brightness, variance = _CHANGES[version - 1]
@@ -37,7 +38,7 @@ class Augmenter:
             values = self._noise[variance]
             if face.size >= len(values):  # Only a very large face at its own resolution.
                 values = np.resize(values, face.size + len(values))
-            start = rng.integers(len(values) - face.size)
+            start = int(chance * (len(values) - face.size))
             noise = values[start : start + face.size].reshape(lit.shape)
             changed = cv2.add(lit, noise, dtype=cv2.CV_8U)
         return changed.reshape(face.shape)

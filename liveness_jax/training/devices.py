@@ -1,6 +1,9 @@
 """Data parallelism: one mesh axis, batches split over it, everything else replicated."""
 
+import collections
 import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import jax
 import numpy as np
@@ -11,16 +14,66 @@ from liveness_jax.errors import LivenessError
 
 @dataclasses.dataclass(frozen=True)
 class Placement:
-    replicated: NamedSharding
-    split_batch: NamedSharding
+    mesh: Mesh
+
+    @property
+    def replicated(self) -> NamedSharding:
+        return NamedSharding(self.mesh, PartitionSpec())
+
+    @property
+    def split_batch(self) -> NamedSharding:
+        return NamedSharding(self.mesh, PartitionSpec(self.mesh.axis_names))
+
+    def share(self, batch_size: int) -> slice:
+        """The rows of a batch that this host reads."""
+        own, rows = self.mesh.local_devices, batch_size // self.mesh.size
+        first = list(self.mesh.devices).index(own[0])
+        return slice(first * rows, (first + len(own)) * rows)
+
+    def compile(
+        self, function: Callable[[Any, Any], Any], donates: bool = False
+    ) -> Callable[[Any, Any], Any]:
+        """A function of replicated values and a batch, as one that takes this host's share of the batch.
+
+        XLA computes what one device would, so batch statistics span the whole batch.
+        """
+
+        def on_mesh(whole: Any, batch: Any) -> Any:
+            with jax.sharding.use_abstract_mesh(self.mesh.abstract_mesh):
+                return function(whole, batch)
+
+        compiled = jax.jit(
+            on_mesh,
+            in_shardings=(self.replicated, self.split_batch),
+            out_shardings=self.replicated,
+            donate_argnums=(0,) if donates else (),
+        )
+        if not self.mesh.is_multi_process:
+            return compiled
+        return lambda whole, own: compiled(
+            whole, jax.make_array_from_process_local_data(self.split_batch, own)
+        )
 
 
 def local_placement(batch_size: int) -> Placement:
-    devices = jax.local_devices()
+    """On this host's devices."""
+    return _placement(jax.local_devices(), batch_size)
+
+
+def global_placement(batch_size: int) -> Placement:
+    """On those of all hosts."""
+    counts = collections.Counter(device.process_index for device in jax.devices())
+    if len(set(counts.values())) > 1:
+        raise LivenessError(
+            f"Every host needs as many devices as the others, but they have {[*counts.values()]}."
+        )
+    return _placement(sorted(jax.devices(), key=lambda device: device.process_index), batch_size)
+
+
+def _placement(devices: Sequence[Any], batch_size: int) -> Placement:
     if batch_size % len(devices):
         raise LivenessError(
             f"training.batch_size is {batch_size}, which does not divide over {len(devices)} devices. "
             f"Use a multiple of {len(devices)}."
         )
-    mesh = Mesh(np.array(devices), ("batch",))
-    return Placement(NamedSharding(mesh, PartitionSpec()), NamedSharding(mesh, PartitionSpec("batch")))
+    return Placement(Mesh(np.array(devices), ("batch",)))

@@ -1,5 +1,7 @@
 """The Grain loader of training batches."""
 
+import itertools
+
 import grain
 import numpy as np
 
@@ -14,23 +16,27 @@ _READ_OPTIONS = grain.ReadOptions(num_threads=4, prefetch_buffer_size=8)
 
 
 def training_batches(
-    split: Split, feed: Feed, batch_size: int, seed: int, augment: bool
+    split: Split, feed: Feed, batch_size: int, seed: int, augment: bool, share: slice = slice(None)
 ) -> grain.DatasetIterator[Batch]:
     """Endless, shuffled anew for each epoch. Its state is a position, which a checkpoint can hold.
 
-    An epoch holds every window once, or with `augment` every version of it.
+    An epoch holds every window once, or with `augment` every version of it. Only this `share` of each
+    batch is read, and neither its content nor the position depends on how the batch is shared out.
     """
     windows, is_live = sliding_windows(split.faces, feed.frames), split.is_live
     count, longest = len(windows.starts), int(windows.lengths.max())
     augmenter = Augmenter(seed) if augment else None
 
     def gather(examples: np.ndarray, rng: np.random.Generator) -> Batch:
-        versions, chosen = np.divmod(examples, count)
+        versions, chosen = np.divmod(examples[share], count)
+        places, chances = (rng.random((batch_size, *size))[share] for size in ((feed.patches, 2), (longest,)))
         faces = windows.read(split.faces, chosen)
         if augmenter:
-            pairs = zip(faces, versions.tolist(), strict=True)
-            faces = [[augmenter(face, version, rng) for face in window] for window, version in pairs]
-        return Batch(feed.inputs(faces, longest, rng), is_live[split.faces.owners(windows.starts[chosen])])
+            each = zip(faces, versions.tolist(), chances.tolist(), strict=True)
+            faces = [
+                [*map(augmenter, window, itertools.repeat(version), own)] for window, version, own in each
+            ]
+        return Batch(feed.inputs(faces, longest, places), is_live[split.faces.owners(windows.starts[chosen])])
 
     examples = grain.MapDataset.range(count * VERSIONS if augment else count).shuffle(seed).repeat()
     return iter(examples.batch(batch_size).random_map(gather, seed=seed).to_iter_dataset(_READ_OPTIONS))

@@ -34,6 +34,14 @@ class Writer(Protocol):
     def flush(self) -> None: ...
 
 
+class NoWriter:
+    def write_scalars(self, step: int, scalars: Mapping[str, float]) -> None:
+        pass
+
+    def flush(self) -> None:
+        pass
+
+
 @dataclasses.dataclass(frozen=True)
 class Trained:
     variables: Variables  # The best on development data, or without any the last.
@@ -54,11 +62,18 @@ def train_stage(
     checkpoints = Checkpoints(checkpoint_folder)
     progress = _resume_or_start(stage, previous, checkpoints, placement)
     train_step = compile_train_step(stage, placement)
-    batches = training_batches(train, stage.feed, settings.batch_size, stage.shuffle_seed, settings.augment)
+    take_metrics = jax.jit(
+        lambda kept: (kept.compute(), TrainMetrics.empty()), out_shardings=placement.replicated
+    )
+    share = placement.share(settings.batch_size)
+    batches = training_batches(
+        train, stage.feed, settings.batch_size, stage.shuffle_seed, settings.augment, share
+    )
     if progress.loader_position:
         batches.set_state(progress.loader_position)
     done = int(progress.state.step)
-    bar = tqdm(desc=stage.name, initial=done, total=stage.steps, unit="step", disable=done == stage.steps)
+    is_silent = done == stage.steps or jax.process_index() > 0
+    bar = tqdm(desc=stage.name, initial=done, total=stage.steps, unit="step", disable=is_silent)
 
     def is_due(step: int, period: int) -> bool:
         return step % period == 0 or step == stage.steps
@@ -84,9 +99,8 @@ def train_stage(
 
             if is_due(step, settings.log_every):
                 require_finite(step, "loss", loss)
-                averages = progress.state.metrics.compute()
+                averages, empty = take_metrics(progress.state.metrics)
                 record(step, {f"train/{name}": float(value) for name, value in averages.items()})
-                empty = jax.device_put(TrainMetrics.empty(), placement.replicated)
                 progress.state = progress.state.replace(metrics=empty)
 
             if dev and is_due(step, settings.validate_every):

@@ -1,6 +1,7 @@
 """Scores for any number of faces, from a module in evaluation mode."""
 
 import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple, cast
 
 import jax
@@ -29,6 +30,11 @@ def score_batch(module: nn.Module, variables: Variables, inputs: Inputs) -> Floa
     return liveness_score(cast(Array, module.apply(variables, inputs)))
 
 
+@functools.lru_cache(4)
+def compile_scoring(module: nn.Module, placement: Placement) -> Callable[[Variables, Inputs], Array]:
+    return placement.compile(functools.partial(score_batch, module))
+
+
 def score_faces(
     module: nn.Module,
     feed: Feed,
@@ -41,14 +47,14 @@ def score_faces(
     """Of all faces, or about `most_faces` of each presentation. Only two batches are ever in memory."""
     windows = tiling_windows(faces, feed.frames, most_faces)
     count, longest = len(windows.starts), int(windows.lengths.max())
-    batch_size = min(batch_size, feed.windows_per_pass * placement.replicated.num_devices)
+    batch_size = min(batch_size, feed.windows_per_pass * placement.mesh.size)
     variables = jax.device_put(variables, placement.replicated)
+    score, share = compile_scoring(module, placement), placement.share(batch_size)
     batches: list[Any] = []
     for start in tqdm(range(0, count, batch_size), "Scoring", unit="batch", leave=False, delay=5):
         # The last batch is filled up, so that it compiles once and divides over the devices.
         chosen = np.arange(start, start + batch_size).clip(max=count - 1)
-        inputs = feed.inputs(windows.read(faces, chosen), longest)
-        batches.append(score_batch(module, variables, jax.device_put(inputs, placement.split_batch)))
+        batches.append(score(variables, feed.inputs(windows.read(faces, chosen[share]), longest)))
         # One batch behind, so that the next is read while the devices work.
         if start:
             batches[-2] = np.array(batches[-2])

@@ -1,6 +1,7 @@
 """The pure training step. A module's logits may have leading axes, one entry for each stacked net."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -91,22 +92,29 @@ def _accumulate(
     if parts == 1:
         return one_pass(batch, key)
 
-    def add(total: _Outcome, part: tuple[Batch, Array]) -> tuple[_Outcome, None]:
-        return jax.tree.map(lambda so_far, new: so_far + new / parts, total, one_pass(*part)), None
+    # Parts that are too small to split over the devices go side by side.
+    devices, rows = jax.sharding.get_abstract_mesh().size or 1, jnp.shape(batch.is_live)[0] // parts
+    abreast = devices // math.gcd(devices, rows)
 
-    # Interleaved, so that every part is spread over the devices as the batch is.
-    stacked = jax.tree.map(lambda leaf: leaf.reshape(-1, parts, *leaf.shape[1:]).swapaxes(0, 1), batch)
-    shapes = jax.eval_shape(one_pass, jax.tree.map(lambda leaf: leaf[0], stacked), key)
-    return jax.lax.scan(add, jax.tree.map(jnp.zeros_like, shapes), (stacked, jax.random.split(key, parts)))[0]
+    def some_passes(batches: Batch, keys: Array) -> _Outcome:
+        if abreast == 1:
+            return one_pass(jax.tree.map(lambda leaf: leaf[0], batches), keys[0])
+        return jax.vmap(one_pass)(batches, keys)
+
+    def add(total: _Outcome, turn: tuple[Batch, Array]) -> tuple[_Outcome, None]:
+        return jax.tree.map(lambda so_far, new: so_far + new / parts, total, some_passes(*turn)), None
+
+    # Interleaved, so that every turn is spread over the devices as the batch is.
+    batches = jax.tree.map(
+        lambda leaf: leaf.reshape(rows, abreast, -1, *leaf.shape[1:]).swapaxes(0, 2), batch
+    )
+    turns = batches, jax.random.split(key, parts).reshape(abreast, -1).T
+    shapes = jax.eval_shape(some_passes, *jax.tree.map(lambda leaf: leaf[0], turns))
+    total = jax.lax.scan(add, jax.tree.map(jnp.zeros_like, shapes), turns)[0]
+    return total if abreast == 1 else jax.tree.map(lambda leaf: leaf.sum(0), total)
 
 
 def compile_train_step(
     stage: Stage, placement: Placement
 ) -> Callable[[TrainState, Batch], tuple[TrainState, Float[Array, ""]]]:
-    """XLA computes what one device would, so batch statistics span the whole batch."""
-    return jax.jit(
-        functools.partial(train_step, stage),
-        in_shardings=(placement.replicated, placement.split_batch),
-        out_shardings=placement.replicated,
-        donate_argnums=0,
-    )
+    return placement.compile(functools.partial(train_step, stage), donates=True)

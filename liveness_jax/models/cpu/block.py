@@ -157,7 +157,7 @@ def _convolve_and_pool(
 def _batch_moments(layer: _Layer, sums: Float[Array, "groups bands 3 outputs lanes"]) -> Moments:
     """Joins those of every image's bands (Chan, Golub and LeVeque, 1979)."""
     height, width, _ = layer.unpooled
-    counts = np.float32(width * np.diff([*range(0, height, layer.band), height]))[:, None, None]
+    counts = width * np.diff([*range(0, height, layer.band), height]).astype(np.float32)[:, None, None]
     pivots, totals, squares = jnp.unstack(sums, axis=2)
     means, is_real = pivots + totals / counts, layer.is_real()[:, None, None]
     mean = (is_real * counts * means).sum((0, 1, 3)) / layer.count
@@ -183,7 +183,12 @@ def _apply(
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(0,))
 def _block(
-    layer: _Layer, maps: Grouped, kernel: Kernel, scale: PerChannel, shift: PerChannel, running: Moments | None
+    layer: _Layer,
+    maps: Grouped,
+    kernel: Kernel,
+    scale: PerChannel,
+    shift: PerChannel,
+    running: Moments | None,
 ) -> tuple[Grouped, Moments]:
     if running is None:
         return _apply(layer, maps, kernel, scale, shift, None, keeps=False)[:2]
@@ -214,10 +219,18 @@ def _backward(layer: _Layer, saved: Any, cotangents: tuple[Grouped, Any]) -> tup
     is_real = layer.is_real()[:, None, None, None]
     operands = maps, layer.operand(kernel), norm, kept, gradient, is_real, layer.operand(turned)
     maps_shape = maps.shape[1:] if wants_maps is not None else (0, 0, 0, LANES)
-    parts, maps_gradient = layer.run(BACKWARD, operands, [(layer.bands * size, size * inputs, outputs), maps_shape])
+    parts, maps_gradient = layer.run(
+        BACKWARD, operands, [(layer.bands * size, size * inputs, outputs), maps_shape]
+    )
     kernel_gradient = parts.reshape(-1, *kernel.shape).sum(0)
-    maps_gradient = None if wants_maps is None else maps_gradient
-    return maps_gradient, kernel_gradient, moment * jnp.sqrt(precision), shift_gradient, None
+    scale_gradient = moment * jnp.sqrt(precision)
+    return (
+        None if wants_maps is None else maps_gradient,
+        kernel_gradient,
+        scale_gradient,
+        shift_gradient,
+        None,
+    )
 
 
 _block.defvjp(_forward, _backward, symbolic_zeros=True)

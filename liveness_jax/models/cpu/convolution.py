@@ -49,10 +49,14 @@ def add_maps_gradient(
     rows, width, outputs = gradient.shape
     _, right, across = out.strides
     for row in range(rows):
-        pixels = view(address_of(gradient[row]), zeros(), (width, 1, outputs), (gradient.strides[1], 0, across))
+        pixels = view(
+            address_of(gradient[row]), zeros(), (width, 1, outputs), (gradient.strides[1], 0, across)
+        )
         start = top + row * stride
         for y in range(max(0, -start), min(len(kernel), len(out) - start)):
-            fields = view(address_of(out[start + y]), zeros(), (width, kernel.shape[3]), (stride * right, across))
+            fields = view(
+                address_of(out[start + y]), zeros(), (width, kernel.shape[3]), (stride * right, across)
+            )
             multiply(pixels, kernel[y], fields, True, pairs.size > 0)
 
 
@@ -71,7 +75,9 @@ def _in_pairs(low: Vectors, high: Vectors, scratch: Vectors) -> Vectors:
     """Zeros stand in where `high` ends early."""
     rows, width, channels = low.shape
     across = scratch.strides[2]
-    out = view(address_of(scratch), zeros(), low.shape, (width * channels * across, channels * across, across))
+    out = view(
+        address_of(scratch), zeros(), low.shape, (width * channels * across, channels * across, across)
+    )
     for y in range(rows):
         whole = min(channels, high.shape[2]) if y < len(high) else 0
         for x in range(width):

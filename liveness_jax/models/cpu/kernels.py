@@ -1,4 +1,4 @@
-"""The block's passes. An item of work is a band of rows of one group, taken a strip at a time to stay in cache.
+"""The block's passes. An item of work is a band of one group's rows, taken in strips that stay in cache.
 
 No item writes where another does, and sums over items are left to XLA. So threads cannot change a result.
 Buffers are numbered as `block.py` passes them, and one that a pass can do without may be empty.
@@ -18,7 +18,7 @@ class _Band(NamedTuple):
     """In the convolution's output rows. `first` and `strip` are even."""
 
     group: int
-    index: int
+    number: int
     first: int
     last: int
     is_lowest: bool
@@ -29,9 +29,9 @@ class _Band(NamedTuple):
 @native
 def run_item(kernel: int, call: Call, settings: Any, item: int) -> None:
     rows, height, strip, stride = settings[0], settings[1], settings[2], settings[3]
-    group, index = divmod(item, -(-rows // height))
-    last = min((index + 1) * height, rows)
-    band = _Band(group, index, index * height, last, last == rows, strip, stride)
+    group, number = divmod(item, -(-rows // height))
+    last = min((number + 1) * height, rows)
+    band = _Band(group, number, number * height, last, last == rows, strip, stride)
     if kernel == FORWARD:
         _forward(call, band)
     elif kernel == NORM_GRADIENT:
@@ -45,7 +45,7 @@ def _forward(call: Call, band: _Band) -> None:
     """With no room for sums it needs none, and can normalise at once."""
     maps, kernel, norm = vectors(call, 0)[band.group], floats(call, 1), floats(call, 2)[0, 0]
     pooled, kept = vectors(call, 3)[band.group], vectors(call, 4)[band.group]
-    sums = vectors(call, 5)[band.group, band.index]
+    sums = vectors(call, 5)[band.group, band.number]
     scratch, pairs = vectors(call, 6)[call.worker], vectors(call, 7)[call.worker]
     for top in range(band.first, band.last, band.strip):
         rows = min(band.strip, band.last - top)
@@ -56,14 +56,18 @@ def _forward(call: Call, band: _Band) -> None:
             if top == band.first:
                 # From one of the values themselves, since squares about zero cancel on flat images.
                 for channel in range(sums.shape[1]):
-                    sums[0, channel], sums[1, channel], sums[2, channel] = strip[0, 0, channel], zeros(), zeros()
+                    sums[0, channel], sums[1, channel], sums[2, channel] = (
+                        strip[0, 0, channel],
+                        zeros(),
+                        zeros(),
+                    )
             add_deviations(strip, sums)
 
 
 @native
 def _norm_gradient(call: Call, band: _Band) -> None:
     pooled, gradient, norm = vectors(call, 0)[band.group], vectors(call, 1)[band.group], floats(call, 2)[0, 0]
-    sums = vectors(call, 3)[band.group, band.index : band.index + 1]
+    sums = vectors(call, 3)[band.group, band.number : band.number + 1]
     first, last = band.first // 2, (band.last + 1) // 2
     _clear(sums)
     add_norm_gradient(pooled[first:last], gradient[first:last], norm, sums[0])
@@ -75,7 +79,7 @@ def _backward(call: Call, band: _Band) -> None:
     kept, gradient = vectors(call, 3)[band.group], vectors(call, 4)[band.group]
     is_real, turned_kernel = vectors(call, 5)[band.group, 0, 0, 0], floats(call, 6)
     size, stride = len(kernel), band.stride
-    kernel_gradient = floats(call, 7)[band.group, band.index * size : (band.index + 1) * size]
+    kernel_gradient = floats(call, 7)[band.group, band.number * size : (band.number + 1) * size]
     maps_gradient = vectors(call, 8)[band.group]
     scratch, map_pairs = vectors(call, 9)[call.worker], vectors(call, 10)[call.worker]
     gradient_pairs = vectors(call, 11)[call.worker]
@@ -93,9 +97,13 @@ def _backward(call: Call, band: _Band) -> None:
             convolve(maps[top * stride :], kernel, stride, strip, map_pairs)
         unpool(kept[top : top + rows] if len(kept) else strip, gradient[top // 2 :], norm, is_real, strip)
         if top >= band.first:
-            add_kernel_gradient(maps[top * stride :], strip, stride, kernel_gradient, map_pairs, gradient_pairs)
+            add_kernel_gradient(
+                maps[top * stride :], strip, stride, kernel_gradient, map_pairs, gradient_pairs
+            )
         if len(own_rows):
-            add_maps_gradient(strip, turned_kernel, stride, (top - band.first) * stride, own_rows, gradient_pairs)
+            add_maps_gradient(
+                strip, turned_kernel, stride, (top - band.first) * stride, own_rows, gradient_pairs
+            )
         top += rows
 
 

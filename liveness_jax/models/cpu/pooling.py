@@ -63,7 +63,9 @@ def unpool(maps: Vectors, gradient: Vectors, norm: Floats, is_real: Vector, out:
             for c in range(channels):
                 cell = maps[y, x, c], maps[y, beside, c], maps[below, x, c], maps[below, beside, c]
                 winner, is_lower, is_upper_right, is_lower_right = _contest(cell, norm[SIGN, c])
-                passed = where(_normalise(winner, norm, c) > 0, gradient[y // 2, x // 2, c] * norm[GAIN, c], 0)
+                passed = where(
+                    _normalise(winner, norm, c) > 0, gradient[y // 2, x // 2, c] * norm[GAIN, c], 0
+                )
                 upper, lower = where(is_lower, 0, passed), where(is_lower, passed, 0)
                 mean, offset, slope = norm[MEAN, c], is_real * norm[OFFSET, c], is_real * norm[SLOPE, c]
                 # Backwards, so that at an edge the real corner is written last.

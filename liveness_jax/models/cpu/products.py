@@ -40,7 +40,8 @@ def _multiply_tile(_: Any, left: Any, right: Any, out: Any, place: Any, adds: An
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
         row, column, height, width = cgutils.unpack_tuple(builder, values[3])
-        arrays = [context.make_array(kind)(context, builder, v) for kind, v in zip((left, right, out), values)]  # noqa: B905
+        given = zip((left, right, out), values[:3], strict=True)
+        arrays = [context.make_array(kind)(context, builder, value) for kind, value in given]
         for rows, columns, pairs in itertools.product(
             (1, TILE_ROWS), range(1, TILE_COLUMNS + 1), {False, MULTIPLIES_PAIRS}
         ):
@@ -57,10 +58,14 @@ def _multiply_tile(_: Any, left: Any, right: Any, out: Any, place: Any, adds: An
 class _Tile:
     """Writes the code for one size of tile."""
 
-    def __init__(self, builder: ir.IRBuilder, row: ir.Value, column: ir.Value, rows: int, columns: int) -> None:
+    def __init__(
+        self, builder: ir.IRBuilder, row: ir.Value, column: ir.Value, rows: int, columns: int
+    ) -> None:
         self.builder, self.column = builder, column
         self.rows = [builder.add(row, row.type(offset)) for offset in range(rows)]
-        self.sums = [[cgutils.alloca_once_value(builder, FLOATS(None)) for _ in self.rows] for _ in range(columns)]
+        self.sums = [
+            [cgutils.alloca_once_value(builder, FLOATS(None)) for _ in self.rows] for _ in range(columns)
+        ]
 
     def accumulate(self, left: Any, right: Any, paired: bool) -> None:
         builder = self.builder
@@ -68,7 +73,9 @@ class _Tile:
         with cgutils.for_range(builder, outer) as u, cgutils.for_range(builder, inner) as k:
             lefts = [builder.load(self._pointer(left, row, u.index, k.index), align=4) for row in self.rows]
             for offset, sums in enumerate(self.sums):
-                factor = broadcast(builder, builder.load(self._in_column(right, offset, u.index, k.index), align=4))
+                factor = broadcast(
+                    builder, builder.load(self._in_column(right, offset, u.index, k.index), align=4)
+                )
                 for value, total in zip(lefts, sums, strict=True):
                     builder.store(self._multiply_add(builder.load(total), value, factor, paired), total)
 
@@ -77,10 +84,17 @@ class _Tile:
         with builder.if_else(adds) as branches:
             for branch, keeps in zip(branches, (True, False), strict=True):
                 with branch:
-                    for (index, row), offset in itertools.product(enumerate(self.rows), range(len(self.sums))):
-                        place, total = self._in_column(out, offset, row), builder.load(self.sums[offset][index])
+                    for (index, row), offset in itertools.product(
+                        enumerate(self.rows), range(len(self.sums))
+                    ):
+                        place, total = (
+                            self._in_column(out, offset, row),
+                            builder.load(self.sums[offset][index]),
+                        )
                         if place.type.pointee != FLOATS:
-                            total = self._call(f"llvm.vector.reduce.fadd.v{LANES}f32", ir.FloatType()(-0.0), total)
+                            total = self._call(
+                                f"llvm.vector.reduce.fadd.v{LANES}f32", ir.FloatType()(-0.0), total
+                            )
                         total = builder.fadd(total, builder.load(place, align=4)) if keeps else total
                         builder.store(total, place, align=4)
 
@@ -100,7 +114,9 @@ class _Tile:
         builder, offset = self.builder, cgutils.intp_t(0)
         for index, stride in zip(indices, cgutils.unpack_tuple(builder, array.strides), strict=False):
             offset = builder.add(offset, builder.mul(index, stride))
-        return builder.bitcast(builder.gep(builder.bitcast(array.data, cgutils.voidptr_t), [offset]), array.data.type)
+        return builder.bitcast(
+            builder.gep(builder.bitcast(array.data, cgutils.voidptr_t), [offset]), array.data.type
+        )
 
     def _in_column(self, array: Any, offset: int, *indices: ir.Value) -> ir.Value:
         first = self.builder.gep(self._pointer(array, *indices), [self.column])

@@ -5,7 +5,7 @@ Numba's own vectoriser gives up on loops this short.
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numba
 from llvmlite import ir
@@ -16,7 +16,9 @@ from numba.extending import intrinsic, models, overload, register_model
 from numba.np.arrayobj import populate_array
 
 # Numba infers these. The names only tell a reader which is which.
-Vector = Vectors = Floats = Any
+Vector: TypeAlias = Any
+Vectors: TypeAlias = Any
+Floats: TypeAlias = Any
 
 CPU_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 LANES = 16 if "+avx512f" in CPU_FEATURES else 8
