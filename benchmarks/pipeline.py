@@ -1,12 +1,12 @@
-"""From simulated videos to training steps: extraction speed, waiting for the loader, and peak memory.
+"""From simulated videos to training steps: extraction, whole runs, start-up and peak memory.
 
 python -m benchmarks.pipeline [--stills DIR] [CASE ...]
 """
 
 import argparse
-import contextlib
-import functools
 import json
+import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -14,7 +14,9 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
+from benchmarks.cases import Case, milliseconds
 from benchmarks.footage import sample_stills, write_captures
 from liveness_jax import runtime
 from liveness_jax.faces.images import Image
@@ -83,43 +85,51 @@ def long_videos(folder: Path, stills: Sequence[Image]) -> dict[str, Any]:
     return results
 
 
-def loader(folder: Path, stills: Sequence[Image], steps: int = 200) -> dict[str, Any]:
-    """The share of the time spent waiting for a batch, if no step overlaps the wait."""
-    import jax
-
-    from liveness_jax.config import architecture_of, face_settings_of, load_config
-    from liveness_jax.data.sources import index_for_training, load_dataset
-    from liveness_jax.training.devices import local_placement
-    from liveness_jax.training.loader import training_batches
-    from liveness_jax.training.stages import plan_stages
-    from liveness_jax.training.step import compile_train_step, initial_state
+def training(folder: Path, stills: Sequence[Image]) -> dict[str, Any]:
+    """A whole run's steps, with loading, logging, validation and checkpoints, beside bare ones."""
+    from benchmarks.steps import build_step
 
     write_captures(folder / "data", stills, 60, (320, 240), REPLAY_FRAMES)
-    config = load_config("replay")
-    config.data.update(name="custom", root=str(folder / "data"), cache=str(folder / "cache"))
-    dataset = load_dataset(index_for_training(config.data), config, face_settings_of(config))
-    placement, results = local_placement(config.training.batch_size), {}
-    for stage in plan_stages(config, architecture_of(config), dataset.pixel_mean()):
-        train_step = compile_train_step(stage, placement)
-        state = jax.jit(functools.partial(initial_state, stage), out_shardings=placement.replicated)({})
-        batches = training_batches(
-            dataset.splits["train"], stage.feed, config.training.batch_size, 0, augment=True
-        )
-        with contextlib.closing(batches):
-            state, _ = jax.block_until_ready(train_step(state, next(batches)))
-            start, waiting = time.perf_counter(), 0.0
-            for _ in range(steps):
-                asked = time.perf_counter()
-                batch = next(batches)
-                waiting += time.perf_counter() - asked
-                state, _ = jax.block_until_ready(train_step(state, batch))
-            total = time.perf_counter() - start
-        results[stage.name] = {"step_ms": round(1e3 * total / steps, 1), "waiting": round(waiting / total, 4)}
+    stages, run = ("patchnets", "lscnn"), folder / "run"
+    steps = {stage: build_step(Case(f"{stage}_train")) for stage in stages}
+    bare = {stage: milliseconds(step, 200, warm_up=20) for stage, step in steps.items()}
+    recipe = ["--config.data.name=custom", "--config.patchnets.steps=2000", "--config.lscnn.steps=1500"]
+    results: dict[str, Any] = run_command(folder, "run", *recipe, f"--workdir={run}", config="replay")
+    for stage, step in steps.items():
+        bare_ms = statistics.mean(bare[stage] + milliseconds(step, 200, warm_up=20))
+        run_ms = _logged_step_ms(run / "tensorboard" / stage)
+        results[stage] = {
+            "bare_ms": round(bare_ms, 2),
+            "run_ms": round(run_ms, 2),
+            "share": round(bare_ms / run_ms, 3),
+        }
     return results
 
 
+def _logged_step_ms(events: Path) -> float:
+    """From the first point of the loss curve to the last."""
+    from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
+
+    first, *_, last = (event for event in EventFileLoader(str(next(events.iterdir()))).Load() if event.step)
+    return 1e3 * (last.wall_time - first.wall_time) / (last.step - first.step)
+
+
+def start_up(folder: Path, stills: Sequence[Image]) -> dict[str, Any]:
+    """Seconds of commands with next to no work, with nothing compiled yet and then again."""
+    write_captures(folder / "data", stills, 10, (320, 240), 8)
+    results = {"prepare": run_command(folder, "prepare")["seconds"]}
+    with mock.patch.dict(os.environ, XDG_CACHE_HOME=str(folder), NUMBA_CACHE_DIR=str(folder / "numba")):
+        for turn in ("first", "again"):
+            run, test = (f"--workdir={folder / turn / name}" for name in ("run", "test"))
+            results[f"run_{turn}"] = run_command(folder, "run", "--config.max_steps=1", run)["seconds"]
+        results["evaluate"] = run_command(folder, "evaluate", str(folder / "again/run"), test)["seconds"]
+    command = [sys.executable, "-m", "liveness_jax.main", "--help"]
+    helps = milliseconds(lambda: subprocess.run(command, check=True, capture_output=True), 5, warm_up=1)
+    return results | {"help": round(statistics.median(helps) / 1e3, 2)}
+
+
 def main() -> None:
-    cases = {case.__name__: case for case in (extraction, memory, long_videos, loader)}
+    cases = {case.__name__: case for case in (extraction, memory, long_videos, training, start_up)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(cases), metavar="CASE", help=", ".join(cases))
     parser.add_argument("--stills", type=Path, help="a folder of pictures with faces")

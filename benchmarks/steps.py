@@ -1,43 +1,29 @@
-"""Median milliseconds of the steps that a real run executes, on 64 faces or patches.
+"""Median milliseconds of the steps that a real run executes.
 
-python -m benchmarks.steps [CASE ...]
+python -m benchmarks.steps [CASE ...] [--batch N] [--size PIXELS]
 """
 
-import argparse
 import dataclasses
+import functools
 import json
 import statistics
-import time
 from collections.abc import Callable
 
 import jax
 import numpy as np
 from flax import linen as nn
 
+from benchmarks.cases import TRUNK, Case, case_parser, chosen_cases, milliseconds
 from liveness_jax import runtime
-from liveness_jax.config import architecture_of, default_config, load_config
-from liveness_jax.models.architecture import LSCNN, VGG_LSTM
+from liveness_jax.config import architecture_of
+from liveness_jax.models.architecture import VGG_LSTM
 from liveness_jax.models.backbones import VggTrunk
 from liveness_jax.models.features import feature_maps
 from liveness_jax.models.inputs import Clips
 from liveness_jax.training.devices import local_placement
-from liveness_jax.training.scoring import score_batch
-from liveness_jax.training.stages import PATCHNETS, plan_stages
+from liveness_jax.training.scoring import compile_scoring
+from liveness_jax.training.stages import Stage, plan_stages
 from liveness_jax.training.step import Batch, compile_train_step, initial_state
-
-WARM_UP, IMAGES = 5, 64
-TRUNK = "trunk"
-# name: shipped config (None for lsCNN's Tables I and II), colour channels, stage
-NETWORKS = {
-    "lscnn": (None, 3, LSCNN),
-    "patchnets": (None, 3, PATCHNETS),
-    "nuaa_lscnn": ("nuaa", 1, LSCNN),
-    "nuaa_patchnets": ("nuaa", 1, PATCHNETS),
-    "vgg16_trunk": ("replay_vgg_lstm", 3, TRUNK),
-    "nuaa_vgg_lstm": ("nuaa_vgg_lstm", 3, VGG_LSTM),
-    "nuaa_compact_lstm": ("nuaa_compact_lstm", 3, VGG_LSTM),
-}
-CASES = [f"{name}_{mode}" for name in NETWORKS for mode in ("train", "infer")]
 
 
 class TrunkClassifier(nn.Module):
@@ -50,57 +36,47 @@ class TrunkClassifier(nn.Module):
         return nn.Dense(2)(maps.reshape(len(patches), -1, maps.shape[-1]).mean(1))
 
 
-def build_step(case: str) -> Callable[[], jax.Array]:
-    network, _, mode = case.rpartition("_")
-    config_name, channels, stage_name = NETWORKS[network]
-    config = load_config(config_name) if config_name else default_config()
-    if config.family == VGG_LSTM:
-        config.training.batch_size = IMAGES // (config.vgg_lstm.frames * config.vgg_lstm.patches)
-    stages = {
-        stage.name: stage for stage in plan_stages(config, architecture_of(config), (128.0,) * channels)
-    }
-    stage = stages.get(stage_name) or dataclasses.replace(stages[VGG_LSTM], module=TrunkClassifier())
+def stage_and_batch(case: Case) -> tuple[Stage, Batch]:
+    """With random weights, which take as long as pretrained ones."""
+    config = case.config()
+    stages = {s.name: s for s in plan_stages(config, architecture_of(config), (128.0,) * case.channels)}
+    stage = stages[VGG_LSTM if case.stage == TRUNK else case.stage]
+    module = TrunkClassifier() if case.stage == TRUNK else stage.module
 
     rng, size, count = np.random.default_rng(0), config.data.face_size, config.training.batch_size
-    faces = rng.integers(256, size=(count, stage.feed.frames, size, size, channels), dtype=np.uint8)
+    faces = rng.integers(256, size=(count, stage.feed.frames, size, size, case.channels), dtype=np.uint8)
     batch = Batch(stage.feed.inputs(list(map(list, faces)), stage.feed.frames), rng.random(count) < 0.5)
-    # Random weights take as long as pretrained ones.
-    stage = dataclasses.replace(
-        stage, initialise=lambda _: stage.module.init(jax.random.key(0), batch.inputs)
-    )
-    placement = local_placement(count)
-    state = jax.jit(lambda: initial_state(stage, {}), out_shardings=placement.replicated)()
-    train_step = compile_train_step(stage, placement)
+    example = jax.tree.map(lambda leaf: leaf[:1], batch.inputs)
+    return dataclasses.replace(
+        stage, module=module, initialise=lambda _: module.init(jax.random.key(0), example)
+    ), batch
 
-    def train() -> jax.Array:
+
+def build_step(case: Case) -> Callable[[], object]:
+    """It starts from bytes in the host's memory, and waits for its result."""
+    stage, batch = stage_and_batch(case)
+    placement = local_placement(stage.settings.batch_size)
+    state = jax.jit(functools.partial(initial_state, stage), out_shardings=placement.replicated)({})
+    train_step, score = compile_train_step(stage, placement), compile_scoring(stage.module, placement)
+
+    def train() -> object:
         nonlocal state
         state, loss = train_step(state, batch)
-        return loss
+        return jax.block_until_ready((state, loss))
 
-    def infer() -> jax.Array:
-        return score_batch(stage.module, state.variables, jax.device_put(batch.inputs, placement.split_batch))
-
-    return train if mode == "train" else infer
+    return train if case.trains else lambda: np.asarray(score(state.variables, batch.inputs))
 
 
-def median_ms(step: Callable[[], jax.Array], repeats: int) -> float:
-    seconds = []
-    for _ in range(WARM_UP + repeats):
-        start = time.perf_counter()
-        step().block_until_ready()
-        seconds.append(time.perf_counter() - start)
-    return round(1e3 * statistics.median(seconds[WARM_UP:]), 2)
+def median_ms(case: Case, repeats: int) -> float:
+    return round(statistics.median(milliseconds(build_step(case), repeats, warm_up=5)), 2)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", default=CASES, metavar="CASE", help=", ".join(CASES))
+    parser = case_parser(__doc__)
     parser.add_argument("--repeats", type=int, default=30)
     arguments = parser.parse_args()
-    if unknown := set(arguments.cases) - set(CASES):
-        parser.error(f"unknown cases {sorted(unknown)}; choose from {', '.join(CASES)}")
     runtime.keep_freed_memory()
-    print(json.dumps({case: median_ms(build_step(case), arguments.repeats) for case in arguments.cases}))
+    print(json.dumps({case.name: median_ms(case, arguments.repeats) for case in chosen_cases(arguments)}))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 import functools
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import jax
 import jax.numpy as jnp
@@ -7,21 +8,20 @@ import numpy as np
 import pytest
 from jax import lax
 
-from liveness_jax.models.block import conv_block, pack, unpack
+from liveness_jax.models.block import conv_block
 from liveness_jax.models.cpu.products import MULTIPLIES_PAIRS
 from liveness_jax.models.norm import BatchNorm, Moments
 from tests.support import run_python
 
 
-def on_cpu(maps, *arguments, **options):
+def on_cpu(*arguments, **options):
     with jax.default_device("cpu"):
-        packed, moments = conv_block(pack(jnp.asarray(maps)), *arguments, **options)
-    assert not isinstance(packed, jax.Array)
-    return unpack(packed), moments
+        return conv_block(*arguments, **options)
 
 
-def elsewhere(maps, *arguments, **options):
-    return conv_block(jnp.asarray(maps), *arguments, **options)
+def elsewhere(*arguments, **options):
+    with mock.patch("liveness_jax.models.block._platform", lambda: "gpu"):
+        return conv_block(*map(jnp.asarray, arguments), **options)
 
 
 either_form = pytest.mark.parametrize("block", [on_cpu, elsewhere])
@@ -100,6 +100,11 @@ def test_large_maps_match_in_float32_and_bfloat16(sizes):
 def test_bfloat16_is_near_float32_on_other_platforms():
     halved = functools.partial(elsewhere, dtype=jnp.bfloat16)
     assert_matches_plain(halved, inputs(9, 9, 1), 5e-2, (1, 2, 3), stride=1)
+
+
+def test_only_the_cpu_runs_our_kernels():
+    programs = (jax.make_jaxpr(functools.partial(f, stride=1))(*inputs(6, 6, 3)) for f in (on_cpu, elsewhere))
+    assert ["ffi_call" in str(program) for program in programs] == [True, False]
 
 
 @either_form

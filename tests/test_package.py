@@ -19,8 +19,8 @@ def test_the_wheel_runs_the_demo_outside_the_checkout_and_quietly(tmp_path):
 
 def test_the_loop_and_the_benchmark_run_without_tensorflow():
     script = (
-        "import sys; import liveness_jax.training.loop; from benchmarks import steps; "
-        "steps.build_step('nuaa_patchnets_train')().block_until_ready(); print('tensorflow' in sys.modules)"
+        "import sys; import liveness_jax.training.loop; from benchmarks import cases, steps; "
+        "steps.build_step(cases.Case('nuaa_patchnets_train'))(); print('tensorflow' in sys.modules)"
     )
     assert run_python("-c", script).stdout.strip() == "False"
 

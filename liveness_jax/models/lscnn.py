@@ -5,7 +5,7 @@ from flax import linen as nn
 from jaxtyping import Array, Float, UInt8
 
 from liveness_jax.models.architecture import FLOAT32, Architecture
-from liveness_jax.models.block import BlockMaps, conv_block, pack, unpack
+from liveness_jax.models.block import conv_block
 from liveness_jax.models.inputs import PIXEL_SCALE
 from liveness_jax.models.norm import BatchNorm
 
@@ -19,7 +19,9 @@ class Block(nn.Module):
     precision: str
 
     @nn.compact
-    def __call__(self, maps: BlockMaps, train: bool) -> BlockMaps:
+    def __call__(
+        self, maps: Float[Array, "batch height width inputs"], train: bool
+    ) -> Float[Array, "batch pooled_height pooled_width outputs"]:
         size, stride = self.architecture.kernel, self.architecture.stride
         shape = (size, size, maps.shape[-1], self.width)
         kernel = self.param("kernel", nn.initializers.normal(self.init_std), shape)
@@ -42,11 +44,10 @@ class Trunk(nn.Module):
     def __call__(
         self, maps: Float[Array, "batch height width channels"], train: bool
     ) -> Float[Array, "batch final_height final_width features"]:
-        packed = pack(maps)
         for layer, width in enumerate(self.architecture.widths, 1):
             block = Block(self.architecture, width, self.init_std, self.precision, name=f"conv{layer}")
-            packed = block(packed, train)
-        return unpack(packed)
+            maps = block(maps, train)
+        return maps
 
 
 class Head(nn.Module):

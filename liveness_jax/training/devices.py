@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -48,11 +49,10 @@ class Placement:
             out_shardings=self.replicated,
             donate_argnums=(0,) if donates else (),
         )
-        if not self.mesh.is_multi_process:
+        if jax.process_count() == 1:
             return compiled
-        return lambda whole, own: compiled(
-            whole, jax.make_array_from_process_local_data(self.split_batch, own)
-        )
+        assemble = functools.partial(jax.make_array_from_process_local_data, self.split_batch)
+        return lambda whole, own: compiled(whole, assemble(own))
 
 
 def local_placement(batch_size: int) -> Placement:

@@ -9,12 +9,12 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from flax import struct
 from jax import lax
 from jax.sharding import PartitionSpec
 from jaxtyping import Array, Float
 
 from liveness_jax.models.architecture import NORM_EPSILON
+from liveness_jax.models.convolution import Kernel, Maps
 from liveness_jax.models.cpu.bridge import WORKERS, run_kernel
 from liveness_jax.models.cpu.kernels import BACKWARD, FORWARD, NORM_GRADIENT
 from liveness_jax.models.cpu.products import MULTIPLIES_PAIRS
@@ -23,7 +23,6 @@ from liveness_jax.models.norm import Moments, unbiased
 
 Grouped = Float[Array, "groups height width channels lanes"]
 PerChannel = Float[Array, "outputs"]
-Kernel = Float[Array, "size size inputs outputs"]
 
 _STRIP_PIXELS = 48  # Enough to pay for summing the lanes of the kernel's gradient.
 _BAND_PRODUCTS = 2**21  # Enough to pay for handing an item to a thread.
@@ -31,31 +30,17 @@ _BAND_PRODUCTS = 2**21  # Enough to pay for handing an item to a thread.
 _RECOMPUTED_UP_TO = 32
 
 
-class Lanes(struct.PyTreeNode):
-    """A batch of maps in the kernels' layout. Each device's share is padded to whole groups."""
-
-    values: Grouped
-    batch: int = struct.field(pytree_node=False)
-    devices: int = struct.field(pytree_node=False)
-
-    @classmethod
-    def of(cls, maps: Float[Array, "batch height width channels"]) -> "Lanes":
-        devices = jax.sharding.get_abstract_mesh().size or 1
-        return cls(_in_groups(maps, devices), len(maps), devices)
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.batch, *self.values.shape[1:-1]
-
-    def unpack(self) -> Float[Array, "batch height width channels"]:
-        shares = jnp.moveaxis(self.values, -1, 1).reshape(self.devices, -1, *self.shape[1:])
-        return shares[:, : self.batch // self.devices].reshape(self.shape)
-
-
 def _in_groups(rows: Array, devices: int) -> Array:
+    """Each device's share of the batch is padded to whole groups."""
     shares = rows.reshape(devices, -1, *rows.shape[1:])
     padded = jnp.pad(shares, [(0, 0), (0, -shares.shape[1] % LANES)] + [(0, 0)] * (rows.ndim - 1))
     return jnp.moveaxis(padded.reshape(-1, LANES, *rows.shape[1:]), 1, -1)
+
+
+def _in_rows(groups: Grouped, devices: int, batch: int) -> Maps:
+    """XLA cancels this against the next block's `_in_groups`."""
+    shares = jnp.moveaxis(groups, -1, 1).reshape(devices, -1, *groups.shape[1:-1])
+    return shares[:, : batch // devices].reshape(batch, *groups.shape[1:-1])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -126,17 +111,22 @@ def _on_each_device(function: Callable[..., list[Array]], operands: Sequence[Arr
 
 
 def fused_block(
-    maps: Lanes,
+    maps: Maps,
     kernel: Kernel,
     scale: PerChannel,
     shift: PerChannel,
     stride: int,
     running: Moments | None,
     in_bfloat16: bool,
-) -> tuple[Lanes, Moments]:
-    layer = _Layer(maps.shape, kernel.shape, stride, maps.devices, in_bfloat16 and MULTIPLIES_PAIRS)
-    values, moments = _block(layer, maps.values, kernel, scale, shift, lax.stop_gradient(running))
-    return maps.replace(values=values), running or unbiased(lax.stop_gradient(moments), layer.count)
+) -> tuple[Maps, Moments]:
+    devices = jax.sharding.get_abstract_mesh().size or 1
+    if len(maps) % devices:  # Then each computes the whole batch.
+        devices = 1
+    layer = _Layer(maps.shape, kernel.shape, stride, devices, in_bfloat16 and MULTIPLIES_PAIRS)
+    active, moments = _block(
+        layer, _in_groups(maps, devices), kernel, scale, shift, lax.stop_gradient(running)
+    )
+    return _in_rows(active, devices, len(maps)), running or unbiased(lax.stop_gradient(moments), layer.count)
 
 
 def _norm(scale: PerChannel, shift: PerChannel, moments: Moments) -> Float[Array, "4 outputs"]:
