@@ -1,16 +1,18 @@
 import dataclasses
 import functools
+from unittest import mock
 
 import jax
 import numpy as np
 import pytest
 import safetensors.numpy
+from flax import linen as nn
 from flax import traverse_util
 
 from benchmarks.vgg_parity import our_features
 from liveness_jax.errors import LivenessError
 from liveness_jax.models import pretrained
-from liveness_jax.models.convolution import convolve_by_tiles, convolve_natively
+from liveness_jax.models.backbones import conv_layer
 from liveness_jax.training.step import Batch, initial_state, train_step
 from tests.support import assert_trees_close, random_faces, run_python, sequence_stage
 from tests.vgg_weights import PATCHES, REFERENCE
@@ -24,19 +26,41 @@ def blank_variables(stage):
     return jax.eval_shape(lambda: stage.module.init(jax.random.key(0), stage.module.blank_inputs()))
 
 
-@pytest.mark.parametrize(("size", "inputs"), [(3, 4), (7, 12), (3, 32)])
-@pytest.mark.parametrize(("height", "width"), [(10, 13), (7, 8)])
-def test_tiles_equal_the_plain_convolution_in_values_and_gradients(size, inputs, height, width):
+@pytest.mark.parametrize(
+    ("batch", "height", "width", "size", "padding", "inputs", "outputs", "pools"),
+    [
+        (2, 10, 13, 3, 0, 4, 12, False),
+        (17, 14, 13, 7, 0, 12, 18, True),
+        (3, 7, 9, 3, 1, 4, 64, True),
+        (5, 44, 45, 3, 1, 80, 7, False),  # Several slabs of tiles.
+        (40, 4, 3, 3, 1, 272, 300, False),  # Several chunks, and parts of the channels.
+        (2, 1, 1, 3, 1, 16, 64, False),
+    ],
+)
+def test_layers_equal_flaxs_in_values_and_gradients(
+    batch, height, width, size, padding, inputs, outputs, pools
+):
     rng = np.random.default_rng(0)
-    maps, kernel = rng.normal(size=(2, height, width, inputs)), rng.normal(size=(size, size, inputs, 5)) / 20
-    upstream = rng.normal(size=(2, height - size + 1, width - size + 1, 5)).astype(np.float32)
+    # Sums of quarters are exact, so rounding moves no ReLU and no maximum.
+    sizes = (batch, height, width, inputs), (size, size, inputs, outputs), outputs
+    arguments = [np.float32(rng.integers(-4, 5, shape) / 4) for shape in sizes]
 
-    def run(convolve):
-        result, backward = jax.vjp(convolve, maps, kernel)
-        return result, backward(upstream)
+    def plain(maps, kernel, bias):
+        layer = nn.Conv(outputs, (size, size), padding=padding)
+        active = nn.relu(layer.apply({"params": {"kernel": kernel, "bias": bias}}, maps))
+        return nn.max_pool(active, (2, 2), (2, 2)) if pools else active
 
-    tiled, plain = (jax.jit(functools.partial(run, f))() for f in (convolve_by_tiles, convolve_natively))
-    assert_trees_close(tiled, plain, 2e-5)
+    def run(layer):
+        result, backward = jax.vjp(layer, *arguments)
+        return result, backward(np.float32(np.random.default_rng(1).integers(-4, 5, result.shape)))
+
+    ours, expected = (
+        functools.partial(conv_layer, padding=padding, pools=pools),
+        jax.jit(lambda: run(plain))(),
+    )
+    assert_trees_close(jax.jit(lambda: run(ours))(), expected)
+    with mock.patch("liveness_jax.models.convolution._platform", lambda: "gpu"):
+        assert_trees_close(jax.jit(lambda: run(ours))(), expected)
 
 
 def test_vgg16_features_match_pytorchs(vgg_weights):
@@ -66,7 +90,10 @@ def test_frozen_blocks_have_no_optimiser_state_and_no_backward_pass():
         )
         batch = Batch(stage.feed.inputs([random_faces(1, 224)], 1), np.ones(1, bool))
         step = functools.partial(train_step, dataclasses.replace(stage, micro_batches=1))
-        return state, jax.jit(step).lower(state, batch).cost_analysis()["flops"]
+        with mock.patch(
+            "liveness_jax.models.convolution._platform", lambda: "gpu"
+        ):  # XLA counts only its own.
+            return state, jax.jit(step).lower(state, batch).cost_analysis()["flops"]
 
     (state, flops), (_, all_flops) = lowered(4), lowered(0)
     moments = state.optimizer_state[1][0].mu

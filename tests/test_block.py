@@ -20,7 +20,7 @@ def on_cpu(*arguments, **options):
 
 
 def elsewhere(*arguments, **options):
-    with mock.patch("liveness_jax.models.block._platform", lambda: "gpu"):
+    with mock.patch("liveness_jax.models.convolution._platform", lambda: "gpu"):
         return conv_block(*map(jnp.asarray, arguments), **options)
 
 

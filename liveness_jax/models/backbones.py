@@ -5,7 +5,7 @@ from flax import linen as nn
 from jaxtyping import Array, Float
 
 from liveness_jax.models.architecture import VGG_BLOCKS
-from liveness_jax.models.convolution import Maps, convolve
+from liveness_jax.models.convolution import Kernel, Maps, convolve, is_slow_in_xla
 from liveness_jax.models.pooling import max_pool
 
 # The collection of weights that do not train. The step and the optimiser only ever see "params".
@@ -14,10 +14,12 @@ _RELU_INIT = nn.initializers.he_normal()
 
 
 class Convolution(nn.Module):
-    """With its ReLU."""
+    """With its ReLU, and any pooling after it."""
 
     width: int
     size: int
+    padding: int = 0
+    pools: bool = False
     is_frozen: bool = False
 
     @nn.compact
@@ -27,7 +29,28 @@ class Convolution(nn.Module):
             return self.variable(collection, name, lambda: init(self.make_rng("params"), shape)).value
 
         kernel = weights("kernel", _RELU_INIT, self.size, self.size, maps.shape[-1], self.width)
-        return nn.relu(convolve(maps, kernel) + weights("bias", nn.initializers.zeros, self.width))
+        bias = weights("bias", nn.initializers.zeros, self.width)
+        return conv_layer(maps, kernel, bias, self.padding, self.pools)
+
+
+def conv_layer(maps: Maps, kernel: Kernel, bias: Float[Array, "outputs"], padding: int, pools: bool) -> Maps:
+    """Pooling rounds odd sizes down."""
+    size = len(kernel)
+    height, width = (side + 2 * padding - size + 1 for side in maps.shape[1:3])
+    if pools:
+        height, width = height - height % 2, width - width % 2
+    if not is_slow_in_xla(maps, kernel):
+        active = nn.relu(convolve(maps, kernel, padding=padding) + bias)
+    elif (size, padding) == (3, 1):
+        from liveness_jax.models.cpu.winograd import winograd_layer
+
+        active = winograd_layer(maps, kernel, bias)
+    else:
+        from liveness_jax.models.cpu.block import rectified_convolution
+
+        padded = jnp.pad(maps, ((0, 0), (padding, padding), (padding, padding), (0, 0)))
+        return rectified_convolution(padded[:, : height + size - 1, : width + size - 1], kernel, bias, pools)
+    return max_pool(active[:, :height, :width]) if pools else active
 
 
 class VggTrunk(nn.Module):
@@ -37,9 +60,8 @@ class VggTrunk(nn.Module):
     def __call__(self, maps: Maps) -> Float[Array, "batch height//32 width//32 512"]:
         for block, widths in enumerate(VGG_BLOCKS, 1):
             for layer, width in enumerate(widths, 1):
-                convolution = Convolution(width, 3, block <= self.frozen_blocks, name=f"conv{block}_{layer}")
-                maps = convolution(jnp.pad(maps, ((0, 0), (1, 1), (1, 1), (0, 0))))
-            maps = _pool_rounding_down(maps)
+                pools, is_frozen = layer == len(widths), block <= self.frozen_blocks
+                maps = Convolution(width, 3, 1, pools, is_frozen, name=f"conv{block}_{layer}")(maps)
         return maps
 
 
@@ -57,12 +79,7 @@ class Vgg16(nn.Module):
 class Compact(nn.Module):
     @nn.compact
     def __call__(self, maps: Maps, train: bool) -> Float[Array, "batch 50"]:
-        maps = Convolution(18, 7, name="conv2")(Convolution(12, 3, name="conv1")(maps))
-        maps = nn.Dropout(0.25, deterministic=not train)(_pool_rounding_down(maps))
+        maps = Convolution(18, 7, pools=True, name="conv2")(Convolution(12, 3, name="conv1")(maps))
+        maps = nn.Dropout(0.25, deterministic=not train)(maps)
         units = nn.relu(nn.Dense(50, name="fc")(maps.reshape(len(maps), -1)))
         return nn.Dropout(0.4, deterministic=not train)(units)
-
-
-def _pool_rounding_down(maps: Maps) -> Maps:
-    _, height, width, _ = maps.shape
-    return max_pool(maps[:, : height - height % 2, : width - width % 2])

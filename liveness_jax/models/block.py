@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, DTypeLike, Float
 
-from liveness_jax.models.convolution import Kernel, Maps, convolve_natively
+from liveness_jax.models.convolution import Kernel, Maps, convolve, is_slow_in_xla
 from liveness_jax.models.norm import Moments, batch_moments, normalise
 from liveness_jax.models.pooling import max_pool
 
@@ -24,19 +24,12 @@ def conv_block(
     Normalises by `running` if it is given, and otherwise by the batch. The convolution multiplies in `dtype`
     where the hardware can. Its sums and all else keep the type of the maps.
     """
-    if (
-        _platform() == "cpu" and maps.dtype == kernel.dtype == jnp.float32
-    ):  # There XLA is several times slower.
+    if is_slow_in_xla(maps, kernel):
         from liveness_jax.models.cpu.block import fused_block
 
         return fused_block(maps, kernel, scale, shift, stride, running, dtype == jnp.bfloat16)
 
     dtype = dtype or maps.dtype
-    convolved = convolve_natively(maps.astype(dtype), kernel.astype(dtype), stride).astype(maps.dtype)
+    convolved = convolve(maps.astype(dtype), kernel.astype(dtype), stride).astype(maps.dtype)
     moments, estimate = batch_moments(convolved) if running is None else (running, running)
     return jax.nn.relu(max_pool(normalise(convolved, moments, scale, shift))), estimate
-
-
-def _platform() -> str:
-    device = jax.default_device.value or jax.default_backend()
-    return device if isinstance(device, str) else device.platform

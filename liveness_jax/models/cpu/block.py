@@ -3,20 +3,19 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jax.sharding import PartitionSpec
 from jaxtyping import Array, Float
 
 from liveness_jax.models.architecture import NORM_EPSILON
 from liveness_jax.models.convolution import Kernel, Maps
-from liveness_jax.models.cpu.bridge import WORKERS, run_kernel
-from liveness_jax.models.cpu.kernels import BACKWARD, FORWARD, NORM_GRADIENT
+from liveness_jax.models.cpu.bridge import WORKERS, on_each_device, run_kernel, splitting_devices
+from liveness_jax.models.cpu.dispatch import BACKWARD, FORWARD, NORM_GRADIENT
 from liveness_jax.models.cpu.products import MULTIPLIES_PAIRS
 from liveness_jax.models.cpu.vectors import LANES
 from liveness_jax.models.norm import Moments, unbiased
@@ -50,6 +49,7 @@ class _Layer:
     maps: tuple[int, ...]
     kernel: tuple[int, ...]
     stride: int
+    cell: int
     devices: int
     paired: bool
 
@@ -86,14 +86,15 @@ class _Layer:
         read = (self.strip * self.stride + self.kernel[0], *self.maps[2:])
         scratch = [(self.strip, width, outputs), read, (self.strip, width, outputs)]
         scratch = [scratch[0], *(shape if self.paired else (0, 0, 0) for shape in scratch[1:])]
-        settings = self.unpooled[0], self.band, self.strip, self.stride
+        settings = self.unpooled[0], self.band, self.strip, self.stride, self.cell
 
         def on_one_device(*own: Array) -> list[Array]:
             groups = len(own[0])
             results = [(groups, *shape) for shape in shapes] + [(WORKERS, *shape, LANES) for shape in scratch]
             return run_kernel(kernel, groups * self.bands, settings, own, results)[: len(shapes)]
 
-        return _on_each_device(on_one_device, operands) if self.devices > 1 else on_one_device(*operands)
+        are_grouped = [operand.ndim == 5 for operand in operands]
+        return on_each_device(on_one_device, self.devices, operands, are_grouped)
 
     def operand(self, kernel: Float[Array, "a b summed d"]) -> Float[Array, "a b values d"]:
         if not self.paired:
@@ -103,13 +104,6 @@ class _Layer:
         return lax.bitcast_convert_type(halves[:, :, ::2] | halves[:, :, 1::2] << 16, jnp.float32)
 
 
-def _on_each_device(function: Callable[..., list[Array]], operands: Sequence[Array]) -> list[Array]:
-    """Operands with five axes are grouped, and every device has the whole of the others."""
-    split = PartitionSpec(jax.sharding.get_abstract_mesh().axis_names)
-    specs = tuple(split if operand.ndim == 5 else PartitionSpec() for operand in operands)
-    return jax.shard_map(function, in_specs=specs, out_specs=split, check_vma=False)(*operands)
-
-
 def fused_block(
     maps: Maps,
     kernel: Kernel,
@@ -117,16 +111,23 @@ def fused_block(
     shift: PerChannel,
     stride: int,
     running: Moments | None,
-    in_bfloat16: bool,
+    in_bfloat16: bool = False,
+    pools: bool = True,
 ) -> tuple[Maps, Moments]:
-    devices = jax.sharding.get_abstract_mesh().size or 1
-    if len(maps) % devices:  # Then each computes the whole batch.
-        devices = 1
-    layer = _Layer(maps.shape, kernel.shape, stride, devices, in_bfloat16 and MULTIPLIES_PAIRS)
+    devices = splitting_devices(len(maps))
+    layer = _Layer(
+        maps.shape, kernel.shape, stride, 2 if pools else 1, devices, in_bfloat16 and MULTIPLIES_PAIRS
+    )
     active, moments = _block(
         layer, _in_groups(maps, devices), kernel, scale, shift, lax.stop_gradient(running)
     )
     return _in_rows(active, devices, len(maps)), running or unbiased(lax.stop_gradient(moments), layer.count)
+
+
+def rectified_convolution(maps: Maps, kernel: Kernel, bias: PerChannel, pools: bool) -> Maps:
+    """The same block, with a norm that only shifts."""
+    ones = jnp.ones_like(bias)
+    return fused_block(maps, kernel, ones, bias, 1, Moments(0 * ones, ones - NORM_EPSILON), pools=pools)[0]
 
 
 def _norm(scale: PerChannel, shift: PerChannel, moments: Moments) -> Float[Array, "4 outputs"]:
@@ -139,7 +140,7 @@ def _convolve_and_pool(
     layer: _Layer, maps: Grouped, kernel: Kernel, norm: Array, keeps: bool, measures: bool
 ) -> list[Array]:
     height, width, outputs = layer.unpooled
-    pooled = (-(-height // 2), -(-width // 2), outputs, LANES)
+    pooled = (math.ceil(height / layer.cell), math.ceil(width / layer.cell), outputs, LANES)
     shapes = pooled, (height * keeps, width, outputs, LANES), (layer.bands, 3 * measures, outputs, LANES)
     return layer.run(FORWARD, [maps, layer.operand(kernel), norm], shapes)
 

@@ -14,13 +14,14 @@ import jax
 import joblib
 import numba
 import numpy as np
+from jax.sharding import PartitionSpec
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from liveness_jax.models.cpu.buffers import MOST_AXES, Call
-from liveness_jax.models.cpu.kernels import run_item
+from liveness_jax.models.cpu.dispatch import run_item
 from liveness_jax.models.cpu.vectors import address_of, native, view
 
 WORKERS = joblib.cpu_count()
@@ -46,6 +47,23 @@ def run_kernel(
     plan = np.array([kernel, items, WORKERS, *settings], np.int32)
     results = [jax.ShapeDtypeStruct(shape, np.float32) for shape in (*shapes, (2 * _JOB_WORDS,))]
     return list(jax.ffi.ffi_call(_HANDLER, results, vmap_method="broadcast_all")(*operands, plan))[:-1]
+
+
+def splitting_devices(batch: int) -> int:
+    """How many share the batch. If it does not divide, each computes all of it."""
+    devices = jax.sharding.get_abstract_mesh().size or 1
+    return 1 if batch % devices else devices
+
+
+def on_each_device(
+    function: Callable[..., list[jax.Array]], devices: int, operands: Sequence[Any], are_split: Sequence[bool]
+) -> list[jax.Array]:
+    """XLA cannot divide a foreign call itself. The results are joined along their first axis."""
+    if devices == 1:
+        return function(*operands)
+    split = PartitionSpec(jax.sharding.get_abstract_mesh().axis_names)
+    specs = tuple(split if is_split else PartitionSpec() for is_split in are_split)
+    return jax.shard_map(function, in_specs=specs, out_specs=split, check_vma=False)(*operands)
 
 
 @functools.cache

@@ -5,8 +5,11 @@ Each function takes scratch maps for its operands' bfloat16 pairs. If those are 
 
 import numpy as np
 
-from liveness_jax.models.cpu.products import multiply
-from liveness_jax.models.cpu.vectors import Floats, Vectors, address_of, native, pair, view, zeros
+from liveness_jax.models.cpu.products import MULTIPLIES_PAIRS, product
+from liveness_jax.models.cpu.vectors import LANES, Floats, Vectors, address_of, native, pair, view, zeros
+
+# The paper's widths are multiples of 9. With 16 lanes there are 32 registers, and otherwise 16.
+multiply = product(3, 9 if LANES == 16 else 4, MULTIPLIES_PAIRS)
 
 
 @native

@@ -2,9 +2,10 @@
 
 Batch norm and ReLU keep or reverse the order of a channel's values. So pooling comes first, and leaves
 a quarter of them to normalise. At an odd edge, a cell holds its last row or column twice.
+With cells whose `side` is 1, nothing is pooled.
 """
 
-from liveness_jax.models.cpu.vectors import Floats, Vector, Vectors, native, where, zeros
+from liveness_jax.models.cpu.vectors import Floats, Vector, Vectors, native, rectify, where, zeros
 
 # The rows of `norm`, which has a column for each channel. The gradient of every unpooled value has the term
 # OFFSET + SLOPE * (value - MEAN), by way of the batch's moments.
@@ -12,19 +13,17 @@ SIGN, MEAN, GAIN, SHIFT, OFFSET, SLOPE = range(6)
 
 
 @native
-def pool(maps: Vectors, norm: Floats, activates: bool, out: Vectors) -> None:
+def pool(maps: Vectors, side: int, norm: Floats, activates: bool, out: Vectors) -> None:
     rows, width, channels = maps.shape
-    for y in range(0, rows, 2):
-        for x in range(0, width, 2):
-            below, beside = min(y + 1, rows - 1), min(x + 1, width - 1)
+    for y in range(0, rows, side):
+        for x in range(0, width, side):
+            below, beside = min(y + side, rows) - 1, min(x + side, width) - 1
+            cell_y, cell_x = y // side, x // side
             for c in range(channels):
                 cell = maps[y, x, c], maps[y, beside, c], maps[below, x, c], maps[below, beside, c]
                 # A comparison would drop a NaN.
                 winner = _contest(cell, norm[SIGN, c])[0] + (cell[1] + cell[2] + cell[3]) * 0
-                if activates:
-                    winner = _normalise(winner, norm, c)
-                    winner = where(winner * -1 > 0, 0, winner)
-                out[y // 2, x // 2, c] = winner
+                out[cell_y, cell_x, c] = rectify(_normalise(winner, norm, c)) if activates else winner
 
 
 @native
@@ -54,17 +53,18 @@ def add_norm_gradient(pooled: Vectors, gradient: Vectors, norm: Floats, sums: Ve
 
 
 @native
-def unpool(maps: Vectors, gradient: Vectors, norm: Floats, is_real: Vector, out: Vectors) -> None:
+def unpool(maps: Vectors, side: int, gradient: Vectors, norm: Floats, is_real: Vector, out: Vectors) -> None:
     """The gradient of the convolution's maps. `out` may be `maps`."""
     rows, width, channels = maps.shape
-    for y in range(0, rows, 2):
-        for x in range(0, width, 2):
-            below, beside = min(y + 1, rows - 1), min(x + 1, width - 1)
+    for y in range(0, rows, side):
+        for x in range(0, width, side):
+            below, beside = min(y + side, rows) - 1, min(x + side, width) - 1
+            cell_y, cell_x = y // side, x // side
             for c in range(channels):
                 cell = maps[y, x, c], maps[y, beside, c], maps[below, x, c], maps[below, beside, c]
                 winner, is_lower, is_upper_right, is_lower_right = _contest(cell, norm[SIGN, c])
                 passed = where(
-                    _normalise(winner, norm, c) > 0, gradient[y // 2, x // 2, c] * norm[GAIN, c], 0
+                    _normalise(winner, norm, c) > 0, gradient[cell_y, cell_x, c] * norm[GAIN, c], 0
                 )
                 upper, lower = where(is_lower, 0, passed), where(is_lower, passed, 0)
                 mean, offset, slope = norm[MEAN, c], is_real * norm[OFFSET, c], is_real * norm[SLOPE, c]

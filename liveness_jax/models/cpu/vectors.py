@@ -103,6 +103,12 @@ def where(_: Any, condition: types.Type, chosen: types.Type, other: types.Type) 
     return vector(mask, _operand(chosen), _operand(other)), generate
 
 
+@native
+def rectify(value: Vector) -> Vector:
+    """A ReLU that keeps a NaN."""
+    return where(zeros() > value, 0, value)
+
+
 @intrinsic
 def zeros(_: Any) -> Any:
     return vector(), lambda *_: ir.Constant(FLOATS, None)

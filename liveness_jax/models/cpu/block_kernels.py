@@ -1,6 +1,8 @@
 """The block's passes. An item of work is a band of one group's rows, taken in strips that stay in cache.
 
-No item writes where another does, and sums over items are left to XLA. So threads cannot change a result.
+Maps are [group, y, x, channel], and each lane holds another image of the group. So no lane is wasted on 3 or
+27 channels, and pooling and strides never shuffle a vector.
+
 Buffers are numbered as `block.py` passes them, and one that a pass can do without may be empty.
 """
 
@@ -10,8 +12,6 @@ from liveness_jax.models.cpu.buffers import Call, floats, vectors
 from liveness_jax.models.cpu.convolution import add_kernel_gradient, add_maps_gradient, convolve
 from liveness_jax.models.cpu.pooling import add_deviations, add_norm_gradient, pool, unpool
 from liveness_jax.models.cpu.vectors import Vectors, native, zeros
-
-FORWARD, NORM_GRADIENT, BACKWARD = range(3)
 
 
 class _Band(NamedTuple):
@@ -24,25 +24,21 @@ class _Band(NamedTuple):
     is_lowest: bool
     strip: int
     stride: int
+    cell: int
 
 
 @native
-def run_item(kernel: int, call: Call, settings: Any, item: int) -> None:
-    rows, height, strip, stride = settings[0], settings[1], settings[2], settings[3]
+def _band(settings: Any, item: int) -> _Band:
+    rows, height, strip, stride, cell = settings[0], settings[1], settings[2], settings[3], settings[4]
     group, number = divmod(item, -(-rows // height))
     last = min((number + 1) * height, rows)
-    band = _Band(group, number, number * height, last, last == rows, strip, stride)
-    if kernel == FORWARD:
-        _forward(call, band)
-    elif kernel == NORM_GRADIENT:
-        _norm_gradient(call, band)
-    else:
-        _backward(call, band)
+    return _Band(group, number, number * height, last, last == rows, strip, stride, cell)
 
 
 @native
-def _forward(call: Call, band: _Band) -> None:
+def forward(call: Call, settings: Any, item: int) -> None:
     """With no room for sums it needs none, and can normalise at once."""
+    band = _band(settings, item)
     maps, kernel, norm = vectors(call, 0)[band.group], floats(call, 1), floats(call, 2)[0, 0]
     pooled, kept = vectors(call, 3)[band.group], vectors(call, 4)[band.group]
     sums = vectors(call, 5)[band.group, band.number]
@@ -51,7 +47,7 @@ def _forward(call: Call, band: _Band) -> None:
         rows = min(band.strip, band.last - top)
         strip = kept[top : top + rows] if len(kept) else scratch[:rows]
         convolve(maps[top * band.stride :], kernel, band.stride, strip, pairs)
-        pool(strip, norm, len(sums) == 0, pooled[top // 2 :])
+        pool(strip, band.cell, norm, len(sums) == 0, pooled[top // band.cell :])
         if len(sums):
             if top == band.first:
                 # From one of the values themselves, since squares about zero cancel on flat images.
@@ -65,16 +61,18 @@ def _forward(call: Call, band: _Band) -> None:
 
 
 @native
-def _norm_gradient(call: Call, band: _Band) -> None:
+def norm_gradient(call: Call, settings: Any, item: int) -> None:
+    band = _band(settings, item)
     pooled, gradient, norm = vectors(call, 0)[band.group], vectors(call, 1)[band.group], floats(call, 2)[0, 0]
     sums = vectors(call, 3)[band.group, band.number : band.number + 1]
-    first, last = band.first // 2, (band.last + 1) // 2
+    first, last = band.first // band.cell, -(-band.last // band.cell)
     _clear(sums)
     add_norm_gradient(pooled[first:last], gradient[first:last], norm, sums[0])
 
 
 @native
-def _backward(call: Call, band: _Band) -> None:
+def backward(call: Call, settings: Any, item: int) -> None:
+    band = _band(settings, item)
     maps, kernel, norm = vectors(call, 0)[band.group], floats(call, 1), floats(call, 2)[0, 0]
     kept, gradient = vectors(call, 3)[band.group], vectors(call, 4)[band.group]
     is_real, turned_kernel = vectors(call, 5)[band.group, 0, 0, 0], floats(call, 6)
@@ -95,7 +93,8 @@ def _backward(call: Call, band: _Band) -> None:
         strip = scratch[:rows]
         if not len(kept):
             convolve(maps[top * stride :], kernel, stride, strip, map_pairs)
-        unpool(kept[top : top + rows] if len(kept) else strip, gradient[top // 2 :], norm, is_real, strip)
+        convolved = kept[top : top + rows] if len(kept) else strip
+        unpool(convolved, band.cell, gradient[top // band.cell :], norm, is_real, strip)
         if top >= band.first:
             add_kernel_gradient(
                 maps[top * stride :], strip, stride, kernel_gradient, map_pairs, gradient_pairs
