@@ -213,7 +213,8 @@ def _backward(layer: _Layer, saved: Any, cotangents: tuple[Grouped, Any]) -> tup
     parts, maps_gradient = layer.run(
         BACKWARD, operands, [(layer.bands * size, size * inputs, outputs), maps_shape]
     )
-    kernel_gradient = parts.reshape(-1, *kernel.shape).sum(0)
+    parts = parts.reshape(-1, kernel.size)
+    kernel_gradient = (jnp.ones(len(parts)) @ parts).reshape(kernel.shape)  # XLA's sum is slower.
     scale_gradient = moment * jnp.sqrt(precision)
     return (
         None if wants_maps is None else maps_gradient,

@@ -6,6 +6,8 @@ cache. The offsets are those of the stable ABI in jaxlib's `xla/ffi/api/c_api.h`
 
 import functools
 import hashlib
+import logging
+import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -22,9 +24,12 @@ from numba.extending import intrinsic
 
 from liveness_jax.models.cpu.buffers import MOST_AXES, Call
 from liveness_jax.models.cpu.dispatch import run_item
-from liveness_jax.models.cpu.vectors import address_of, native, view
+from liveness_jax.models.cpu.vectors import address_of, inlined, native, view
+
+logger = logging.getLogger(__name__)
 
 WORKERS = joblib.cpu_count()
+_NOTICE_SECONDS = 2  # Loading them from the cache takes less.
 _HANDLER, _WORK = "liveness_jax_kernel", "liveness_jax_work"
 
 _EXTENSION, _API, _CONTEXT, _OPERANDS, _RESULTS, _FUTURE = 1, 2, 3, 7, 12, 21  # XLA_FFI_CallFrame
@@ -80,7 +85,11 @@ def _register() -> tuple[Any, Any]:
     def handle(frame: int) -> int:
         return _handle(frame) + 0 * digest
 
+    notice = threading.Timer(_NOTICE_SECONDS, logger.info, ["Compiling the CPU kernels, once: about 20 s."])
+    notice.daemon = True
+    notice.start()
     worker = _compile(work)
+    notice.cancel()
     binding.add_symbol(_WORK, worker.address)
     handler = _compile(handle)
     jax.ffi.register_ffi_target(_HANDLER, jax.ffi.pycapsule(handler.ctypes), platform="cpu")
@@ -131,7 +140,7 @@ def _handle(frame_address: int) -> int:
     return 0
 
 
-@native
+@inlined
 def _work(job_address: int) -> None:
     job = _words(job_address)
     plan, workers, worker = _plan(job), _workers(job), _count(job[_JOINED:])

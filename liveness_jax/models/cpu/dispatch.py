@@ -4,12 +4,12 @@ from typing import Any
 
 from liveness_jax.models.cpu import block_kernels, winograd_kernels
 from liveness_jax.models.cpu.buffers import Call
-from liveness_jax.models.cpu.vectors import native
+from liveness_jax.models.cpu.vectors import inlined
 
 FORWARD, NORM_GRADIENT, BACKWARD, TRANSFORM_KERNEL, CONVOLVE_TILES, KERNEL_GRADIENT = range(6)
 
 
-@native
+@inlined
 def run_item(kernel: int, call: Call, settings: Any, item: int) -> None:
     """No item writes where another does, and XLA sums over them. So threads cannot change a result."""
     if kernel == FORWARD:

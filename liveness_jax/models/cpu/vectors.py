@@ -26,6 +26,8 @@ FLOATS, WORDS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(3
 FUSABLE = ("contract",)
 # Kernels are called from compiled code alone, where no exception could be raised.
 native = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+# Numba optimises all that a function calls once more, which takes seconds near the top.
+inlined = numba.njit(inline="always")
 
 
 class _Simd(types.Type):
