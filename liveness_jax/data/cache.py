@@ -146,7 +146,7 @@ class CachedFaces:
         owner, side = int(self._entry_starts.searchsorted(row, "right")) - 1, int(self.sides[row])
         entry = self.entries[owner]
         # Read and not mapped: mapped pages would count as our memory, and each file would stay open.
-        with _reading(entry.path) as file:
+        with _reading(entry.path, buffering=0) as file:
             file.seek(entry.offset + self._byte_starts[row] - self._byte_starts[self._entry_starts[owner]])
             pixels = np.frombuffer(file.read(side * side * self.channels), np.uint8)
             return pixels.reshape(side, side, self.channels)
@@ -157,9 +157,9 @@ def _starts(lengths: Int[np.ndarray, "parts"]) -> Int[np.ndarray, "parts"]:
 
 
 @contextlib.contextmanager
-def _reading(path: Path) -> Iterator[IO[bytes]]:
+def _reading(path: Path, buffering: int = -1) -> Iterator[IO[bytes]]:
     try:
-        with path.open("rb") as file:
+        with path.open("rb", buffering) as file:
             yield file
     except (OSError, ValueError) as error:
         raise LivenessError(

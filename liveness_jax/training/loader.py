@@ -11,8 +11,8 @@ from liveness_jax.data.windows import sliding_windows
 from liveness_jax.training.augmentation import VERSIONS, Augmenter
 from liveness_jax.training.step import Batch
 
-# Threads and not processes: forking breaks JAX and OpenCV. Several, since the cache may be on a slow disk.
-_READ_OPTIONS = grain.ReadOptions(num_threads=4, prefetch_buffer_size=8)
+# A thread and not a process: forking breaks JAX and OpenCV. One, since more spend their time passing the GIL.
+_READ_OPTIONS = grain.ReadOptions(num_threads=1, prefetch_buffer_size=16)
 
 
 def training_batches(
