@@ -51,16 +51,16 @@ def test_layers_equal_flaxs_in_values_and_gradients(
         return nn.max_pool(active, (2, 2), (2, 2)) if pools else active
 
     def run(layer):
-        result, backward = jax.vjp(layer, *arguments)
-        return result, backward(np.float32(np.random.default_rng(1).integers(-4, 5, result.shape)))
+        def both(*arguments):
+            result, backward = jax.vjp(layer, *arguments)
+            return result, backward(np.float32(np.random.default_rng(1).integers(-4, 5, result.shape)))
 
-    ours, expected = (
-        functools.partial(conv_layer, padding=padding, pools=pools),
-        jax.jit(lambda: run(plain))(),
-    )
-    assert_trees_close(jax.jit(lambda: run(ours))(), expected)
+        return jax.jit(both)(*arguments)
+
+    ours, expected = functools.partial(conv_layer, padding=padding, pools=pools), run(plain)
+    assert_trees_close(run(ours), expected)
     with mock.patch("liveness_jax.models.convolution._platform", lambda: "gpu"):
-        assert_trees_close(jax.jit(lambda: run(ours))(), expected)
+        assert_trees_close(run(ours), expected)
 
 
 def test_vgg16_features_match_pytorchs(vgg_weights):

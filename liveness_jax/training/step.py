@@ -1,7 +1,6 @@
 """The pure training step. A module's logits may have leading axes, one entry for each stacked net."""
 
 import functools
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -10,6 +9,7 @@ import jax.numpy as jnp
 import optax
 from clu import metrics as clu_metrics
 from flax import struct
+from jax.sharding import PartitionSpec
 from jaxtyping import Array, ArrayLike, Bool, Float
 
 from liveness_jax.models.contract import PENALTIES, Variables, liveness_score
@@ -92,26 +92,25 @@ def _accumulate(
     if parts == 1:
         return one_pass(batch, key)
 
-    # Parts that are too small to split over the devices go side by side.
-    devices, rows = jax.sharding.get_abstract_mesh().size or 1, jnp.shape(batch.is_live)[0] // parts
-    abreast = devices // math.gcd(devices, rows)
+    def add(total: _Outcome, part: tuple[Batch, Array]) -> tuple[_Outcome, None]:
+        return jax.tree.map(lambda so_far, new: so_far + new / parts, total, one_pass(*part)), None
 
-    def some_passes(batches: Batch, keys: Array) -> _Outcome:
-        if abreast == 1:
-            return one_pass(jax.tree.map(lambda leaf: leaf[0], batches), keys[0])
-        return jax.vmap(one_pass)(batches, keys)
+    def add_up(stacked: tuple[Batch, Array]) -> _Outcome:
+        shapes = jax.eval_shape(one_pass, *jax.tree.map(lambda leaf: leaf[0], stacked))
+        return jax.lax.scan(add, jax.tree.map(jnp.zeros_like, shapes), stacked)[0]
 
-    def add(total: _Outcome, turn: tuple[Batch, Array]) -> tuple[_Outcome, None]:
-        return jax.tree.map(lambda so_far, new: so_far + new / parts, total, some_passes(*turn)), None
-
-    # Interleaved, so that every turn is spread over the devices as the batch is.
-    batches = jax.tree.map(
-        lambda leaf: leaf.reshape(rows, abreast, -1, *leaf.shape[1:]).swapaxes(0, 2), batch
-    )
-    turns = batches, jax.random.split(key, parts).reshape(abreast, -1).T
-    shapes = jax.eval_shape(some_passes, *jax.tree.map(lambda leaf: leaf[0], turns))
-    total = jax.lax.scan(add, jax.tree.map(jnp.zeros_like, shapes), turns)[0]
-    return total if abreast == 1 else jax.tree.map(lambda leaf: leaf.sum(0), total)
+    # Interleaved, so that every part is spread over the devices as the batch is.
+    batches = jax.tree.map(lambda leaf: leaf.reshape(-1, parts, *leaf.shape[1:]).swapaxes(0, 1), batch)
+    stacked, mesh = (batches, jax.random.split(key, parts)), jax.sharding.get_abstract_mesh()
+    if mesh.size <= 1 or parts % mesh.size:
+        return add_up(stacked)
+    # Better still, each device takes whole parts, which may be too small to split.
+    return jax.shard_map(
+        lambda own: jax.lax.psum(add_up(own), mesh.axis_names),
+        in_specs=PartitionSpec(mesh.axis_names),
+        out_specs=PartitionSpec(),
+        check_vma=False,
+    )(stacked)
 
 
 def compile_train_step(

@@ -55,9 +55,9 @@ def run_kernel(
 
 
 def splitting_devices(batch: int) -> int:
-    """How many share the batch. If it does not divide, each computes all of it."""
-    devices = jax.sharding.get_abstract_mesh().size or 1
-    return 1 if batch % devices else devices
+    """How many share the batch. One, if it does not divide or is one device's share already."""
+    mesh = jax.sharding.get_abstract_mesh()
+    return 1 if mesh.empty or mesh.manual_axes or batch % mesh.size else mesh.size
 
 
 def on_each_device(
