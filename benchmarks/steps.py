@@ -48,7 +48,7 @@ def stage_and_batch(case: Case) -> tuple[Stage, Batch]:
     batch = Batch(stage.feed.inputs(list(map(list, faces)), stage.feed.frames), rng.random(count) < 0.5)
     example = jax.tree.map(lambda leaf: leaf[:1], batch.inputs)
     return dataclasses.replace(
-        stage, module=module, initialise=lambda _: module.init(jax.random.key(0), example)
+        stage, module=module, initialise=lambda _: dict(module.init(jax.random.key(0), example))
     ), batch
 
 

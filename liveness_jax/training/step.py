@@ -57,8 +57,7 @@ class _Outcome(NamedTuple):
 def train_step(stage: Stage, state: TrainState, batch: Batch) -> tuple[TrainState, Float[Array, ""]]:
     # From the step alone, so that a resumed run draws the same masks.
     dropout_key = jax.random.fold_in(jax.random.key(stage.dropout_seed), state.step)
-    one_pass = functools.partial(_differentiate, stage, state.variables)
-    gradients, loss, error, statistics = _accumulate(one_pass, batch, dropout_key, stage.micro_batches)
+    gradients, loss, error, statistics = _accumulate(stage, state.variables, batch, dropout_key)
     params = state.variables["params"]
     updates, optimizer_state = stage.optimizer.update(gradients, state.optimizer_state, params)
     variables = {**state.variables, **statistics, "params": optax.apply_updates(params, updates)}
@@ -85,17 +84,17 @@ def _differentiate(stage: Stage, variables: Variables, batch: Batch, dropout_key
     return _Outcome(gradients, *rest)
 
 
-def _accumulate(
-    one_pass: Callable[[Batch, Array], _Outcome], batch: Batch, key: Array, parts: int
-) -> _Outcome:
+def _accumulate(stage: Stage, variables: Variables, batch: Batch, key: Array) -> _Outcome:
     """The mean over equal parts of the batch, with one part's maps in memory at a time."""
-    if parts == 1:
-        return one_pass(batch, key)
+    if (parts := stage.micro_batches) == 1:
+        return _differentiate(stage, variables, batch, key)
 
-    def add(total: _Outcome, part: tuple[Batch, Array]) -> tuple[_Outcome, None]:
-        return jax.tree.map(lambda so_far, new: so_far + new / parts, total, one_pass(*part)), None
+    def add_up(variables: Variables, stacked: tuple[Batch, Array]) -> _Outcome:
+        one_pass = functools.partial(_differentiate, stage, variables)
 
-    def add_up(stacked: tuple[Batch, Array]) -> _Outcome:
+        def add(total: _Outcome, part: tuple[Batch, Array]) -> tuple[_Outcome, None]:
+            return jax.tree.map(lambda so_far, new: so_far + new / parts, total, one_pass(*part)), None
+
         shapes = jax.eval_shape(one_pass, *jax.tree.map(lambda leaf: leaf[0], stacked))
         return jax.lax.scan(add, jax.tree.map(jnp.zeros_like, shapes), stacked)[0]
 
@@ -103,14 +102,14 @@ def _accumulate(
     batches = jax.tree.map(lambda leaf: leaf.reshape(-1, parts, *leaf.shape[1:]).swapaxes(0, 1), batch)
     stacked, mesh = (batches, jax.random.split(key, parts)), jax.sharding.get_abstract_mesh()
     if mesh.size <= 1 or parts % mesh.size:
-        return add_up(stacked)
+        return add_up(variables, stacked)
     # Better still, each device takes whole parts, which may be too small to split.
     return jax.shard_map(
-        lambda own: jax.lax.psum(add_up(own), mesh.axis_names),
-        in_specs=PartitionSpec(mesh.axis_names),
+        lambda whole, own: jax.lax.psum(add_up(whole, own), mesh.axis_names),
+        in_specs=(PartitionSpec(), PartitionSpec(mesh.axis_names)),
         out_specs=PartitionSpec(),
         check_vma=False,
-    )(stacked)
+    )(variables, stacked)
 
 
 def compile_train_step(

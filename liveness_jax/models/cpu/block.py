@@ -1,4 +1,4 @@
-"""The JAX side of the kernels: their layout, their buffers, and the block's gradient."""
+"""The JAX side of the block's kernels: their layout, their buffers, and the block's gradient."""
 
 import dataclasses
 import functools
@@ -16,6 +16,7 @@ from liveness_jax.models.architecture import NORM_EPSILON
 from liveness_jax.models.convolution import Kernel, Maps
 from liveness_jax.models.cpu.bridge import WORKERS, on_each_device, run_kernel, splitting_devices
 from liveness_jax.models.cpu.dispatch import BACKWARD, FORWARD, NORM_GRADIENT
+from liveness_jax.models.cpu.pooling import GAIN, MEAN, SHIFT
 from liveness_jax.models.cpu.products import MULTIPLIES_PAIRS
 from liveness_jax.models.cpu.vectors import LANES
 from liveness_jax.models.norm import Moments, unbiased
@@ -49,9 +50,9 @@ class _Layer:
     maps: tuple[int, ...]
     kernel: tuple[int, ...]
     stride: int
-    cell: int
+    cell: int  # The side of what is pooled.
     devices: int
-    paired: bool
+    paired: bool  # Whether it multiplies pairs of bfloat16.
 
     @property
     def unpooled(self) -> tuple[int, int, int]:
@@ -84,8 +85,8 @@ class _Layer:
         """On each device's own groups. `shapes` are those of one group's results; scratch is added."""
         _, width, outputs = self.unpooled
         read = (self.strip * self.stride + self.kernel[0], *self.maps[2:])
-        scratch = [(self.strip, width, outputs), read, (self.strip, width, outputs)]
-        scratch = [scratch[0], *(shape if self.paired else (0, 0, 0) for shape in scratch[1:])]
+        strip = (self.strip, width, outputs)
+        scratch = [strip, read, strip] if self.paired else [strip, (0, 0, 0), (0, 0, 0)]
         settings = self.unpooled[0], self.band, self.strip, self.stride, self.cell
 
         def on_one_device(*own: Array) -> list[Array]:
@@ -97,6 +98,7 @@ class _Layer:
         return on_each_device(on_one_device, self.devices, operands, are_grouped)
 
     def operand(self, kernel: Float[Array, "a b summed d"]) -> Float[Array, "a b values d"]:
+        """The kernel as the products read it."""
         if not self.paired:
             return kernel
         even = jnp.pad(kernel, ((0, 0), (0, 0), (0, kernel.shape[2] % 2), (0, 0))).astype(jnp.bfloat16)
@@ -114,13 +116,10 @@ def fused_block(
     in_bfloat16: bool = False,
     pools: bool = True,
 ) -> tuple[Maps, Moments]:
-    devices = splitting_devices(len(maps))
-    layer = _Layer(
-        maps.shape, kernel.shape, stride, 2 if pools else 1, devices, in_bfloat16 and MULTIPLIES_PAIRS
-    )
-    active, moments = _block(
-        layer, _in_groups(maps, devices), kernel, scale, shift, lax.stop_gradient(running)
-    )
+    devices, paired = splitting_devices(len(maps)), in_bfloat16 and MULTIPLIES_PAIRS
+    layer = _Layer(maps.shape, kernel.shape, stride, 2 if pools else 1, devices, paired)
+    grouped = _in_groups(maps, devices)
+    active, moments = _block(layer, grouped, kernel, scale, shift, lax.stop_gradient(running))
     return _in_rows(active, devices, len(maps)), running or unbiased(lax.stop_gradient(moments), layer.count)
 
 
@@ -168,8 +167,8 @@ def _apply(
     """The block's output and moments, the pooled convolution, and with `keeps` the unpooled one."""
     pooled, kept, sums = _convolve_and_pool(layer, maps, kernel, jnp.sign(scale)[None], keeps, measures=True)
     moments = running or _batch_moments(layer, sums)
-    _, mean, gain, _ = _norm(scale, shift, moments)[..., None]
-    return jax.nn.relu((pooled - mean) * gain + shift[:, None]), moments, pooled, kept
+    norm = _norm(scale, shift, moments)[..., None]
+    return jax.nn.relu((pooled - norm[MEAN]) * norm[GAIN] + norm[SHIFT]), moments, pooled, kept
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(0,))
@@ -188,7 +187,7 @@ def _block(
 
 
 def _forward(layer: _Layer, *primals: Any) -> tuple[tuple[Grouped, Moments], Any]:
-    # The first block's maps are the pixels, which need no gradient.
+    # The first block's maps are the pixels, which need no gradient. A None reaches `_backward` untraced.
     wants_maps = True if primals[0].perturbed else None
     maps, kernel, scale, shift, running = jax.custom_derivatives.custom_vjp_primal_tree_values(primals)
     keeps = math.prod(kernel.shape[:3]) > _RECOMPUTED_UP_TO
@@ -199,30 +198,35 @@ def _forward(layer: _Layer, *primals: Any) -> tuple[tuple[Grouped, Moments], Any
 def _backward(layer: _Layer, saved: Any, cotangents: tuple[Grouped, Any]) -> tuple[Any, ...]:
     maps, kernel, scale, shift, running, moments, pooled, kept, wants_maps = saved
     gradient, norm = cotangents[0], _norm(scale, shift, moments)
-    size, _, inputs, outputs = kernel.shape
-    (sums,) = layer.run(NORM_GRADIENT, [pooled, gradient, norm], [(layer.bands, 2, outputs, LANES)])
-    shift_gradient, moment = sums.sum((0, 1, 4))
+    (sums,) = layer.run(NORM_GRADIENT, [pooled, gradient, norm], [(layer.bands, 2, len(scale), LANES)])
+    shift_gradient, by_deviation = sums.sum((0, 1, 4))
+    inverse_variance = 1 / (moments.variance + NORM_EPSILON)
+    scale_gradient = by_deviation * jnp.sqrt(inverse_variance)
 
-    precision = 1 / (moments.variance + NORM_EPSILON)
-    through_moments = -norm[2] / layer.count * jnp.stack([shift_gradient, moment * precision])
+    through_moments = -norm[GAIN] / layer.count * jnp.stack([shift_gradient, by_deviation * inverse_variance])
     norm = jnp.concatenate([norm, through_moments if running is None else jnp.zeros_like(through_moments)])
+    gradients = _convolution_gradients(layer, maps, kernel, norm, kept, gradient, wants_maps is not None)
+    return *gradients, scale_gradient, shift_gradient, None
+
+
+def _convolution_gradients(
+    layer: _Layer,
+    maps: Grouped,
+    kernel: Kernel,
+    norm: Array,
+    kept: Grouped,
+    gradient: Grouped,
+    wants_maps: bool,
+) -> tuple[Grouped | None, Kernel]:
+    size, _, inputs, outputs = kernel.shape
     turned = kernel.reshape(size, 1, size * inputs, outputs).swapaxes(2, 3)
     is_real = layer.is_real()[:, None, None, None]
     operands = maps, layer.operand(kernel), norm, kept, gradient, is_real, layer.operand(turned)
-    maps_shape = maps.shape[1:] if wants_maps is not None else (0, 0, 0, LANES)
-    parts, maps_gradient = layer.run(
-        BACKWARD, operands, [(layer.bands * size, size * inputs, outputs), maps_shape]
-    )
+    shapes = (layer.bands * size, size * inputs, outputs), maps.shape[1:] if wants_maps else (0, 0, 0, LANES)
+    parts, maps_gradient = layer.run(BACKWARD, operands, shapes)
     parts = parts.reshape(-1, kernel.size)
-    kernel_gradient = (jnp.ones(len(parts)) @ parts).reshape(kernel.shape)  # XLA's sum is slower.
-    scale_gradient = moment * jnp.sqrt(precision)
-    return (
-        None if wants_maps is None else maps_gradient,
-        kernel_gradient,
-        scale_gradient,
-        shift_gradient,
-        None,
-    )
+    kernel_gradient = (jnp.ones(len(parts), parts.dtype) @ parts).reshape(kernel.shape)  # A sum is slower.
+    return maps_gradient if wants_maps else None, kernel_gradient
 
 
 _block.defvjp(_forward, _backward, symbolic_zeros=True)

@@ -19,7 +19,8 @@ def convolve(maps: Vectors, kernel: Floats, stride: int, out: Vectors, pairs: Ve
     rows, width, _ = out.shape
     maps = _channels_in_pairs(maps[: (rows - 1) * stride + size], pairs)
     down, right, across = maps.strides
-    taps = view(address_of(kernel), np.float32(0), (size, size * inputs, outputs), _without(kernel.strides))
+    strides = kernel.strides[0], kernel.strides[2], kernel.strides[3]
+    taps = view(address_of(kernel), np.float32(0), (size, size * inputs, outputs), strides)
     for row in range(rows):
         first = address_of(maps[row * stride])
         fields = view(first, zeros(), (width, size, size * inputs), (stride * right, down, across))
@@ -61,11 +62,6 @@ def add_maps_gradient(
                 address_of(out[start + y]), zeros(), (width, kernel.shape[3]), (stride * right, across)
             )
             multiply(pixels, kernel[y], fields, True, pairs.size > 0)
-
-
-@native
-def _without(strides: tuple[int, int, int, int]) -> tuple[int, int, int]:
-    return strides[0], strides[2], strides[3]
 
 
 @native
