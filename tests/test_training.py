@@ -10,6 +10,7 @@ from liveness_jax.data.dataset import Split
 from liveness_jax.data.feeds import FaceFeed
 from liveness_jax.data.index import Sample
 from liveness_jax.errors import LivenessError
+from liveness_jax.models.architecture import PRECISIONS
 from liveness_jax.models.lscnn import PatchNet, split_patches
 from liveness_jax.training.checkpoints import Checkpoints
 from liveness_jax.training.devices import local_placement
@@ -18,7 +19,7 @@ from liveness_jax.training.loop import train_stage
 from liveness_jax.training.scoring import score_faces
 from liveness_jax.training.selection import Candidate, better_of
 from liveness_jax.training.step import Batch, initial_state, train_step
-from tests.support import all_faces, assert_trees_close, cached, random_faces, tiny_stages
+from tests.support import all_faces, assert_trees_close, cached, random_faces, sequence_stage, tiny_stages
 
 CONTROL = {"local_pretraining": "false", "lscnn.steps": "40", "training.checkpoint_every": "10"}
 
@@ -156,3 +157,28 @@ def test_divergence_stops_the_run_and_keeps_the_last_good_checkpoint(
     kept = Checkpoints(tmp_path).restore(target).state
     assert kept.step == 20
     assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(kept))
+
+
+def test_the_hosts_shares_make_up_the_batch_that_one_host_reads(noise_split):
+    split, feed = noise_split(6, frames=5), sequence_stage().feed
+    whole, *shares = (
+        next(training_batches(split, feed, 6, seed=1, augment=True, share=share))
+        for share in (slice(None), slice(0, 2), slice(2, 6))
+    )
+    assert_trees_close(jax.tree.map(lambda *parts: np.concatenate(parts), *shares), whole, 0)
+
+
+def test_bfloat16_learns_as_float32_does_and_scores_in_float32(tmp_path, noise_split):
+    split, placement, losses = noise_split(16), local_placement(16), []
+    full, halved = (tiny_stages(CONTROL | {"training.precision": name})[0] for name in PRECISIONS)
+    for stage in (full, halved):
+        trained = train_stage(
+            stage, {}, split, None, tmp_path / stage.module.precision, Recorder(), placement
+        )
+        losses.append([loss for _, loss in trained.history["train/loss"]])
+    assert losses[1][-1] < losses[1][0] / 3
+    np.testing.assert_allclose(*losses, atol=0.03)
+    scores = (
+        score_faces(s.module, s.feed, trained.variables, split.faces, 16, placement) for s in (full, halved)
+    )
+    assert_trees_close(*scores, 0)
