@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from ml_collections import ConfigDict
 
-from liveness_jax.config import default_config, load_config
+from liveness_jax.config import default_config, load_config, validate
 from liveness_jax.errors import suggestion
 from liveness_jax.models.architecture import BFLOAT16, LSCNN, VGG_LSTM
 
@@ -59,6 +59,8 @@ class Case:
         else:
             config.training.batch_size = self.images
             config.data.face_size = self.size or config.data.face_size
+        if self.stage == PATCHNETS:
+            validate(config)  # A patch may be too small for its network.
         return config
 
 

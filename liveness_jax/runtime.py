@@ -14,7 +14,8 @@ import warnings
 from pathlib import Path
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
-_TOLERATED_GROWTH, _COMPILED_BYTES = 2**29, 2**29
+_COMPILED_BYTES = 2**29
+_TOLERATED_GROWTH = 2**27
 # After a release, a few steps fault in what they really need. That must not count as growth.
 _SECONDS_TO_SETTLE, _SECONDS_BETWEEN_LOOKS = 2, 0.5
 
