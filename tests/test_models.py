@@ -44,6 +44,7 @@ def test_every_shape_is_the_papers(monkeypatch, module, kernel, layers, dense):
         return max_pool(maps)
 
     monkeypatch.setattr(block, "max_pool", watched_pool)
+    monkeypatch.setattr(block, "is_slow_in_xla", lambda *_: False)  # The CPU's kernels show no unpooled maps.
     faces = random_faces(2, module.architecture.input_size, len(module.pixel_mean))
     logits, variables = jax.eval_shape(module.init_with_output, jax.random.key(0), faces)
 

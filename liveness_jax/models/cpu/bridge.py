@@ -7,6 +7,7 @@ cache. The offsets are those of the stable ABI in jaxlib's `xla/ffi/api/c_api.h`
 import functools
 import hashlib
 import logging
+import pickle
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -99,7 +100,7 @@ def _register() -> tuple[Any, Any]:
 def _compile(function: Callable[[int], int]) -> Any:
     try:
         return numba.cfunc("intp(intp)", cache=True)(function)
-    except (RuntimeError, OSError):  # No folder for the cache can be written.
+    except (RuntimeError, OSError, EOFError, pickle.UnpicklingError):  # The cache is unwritable, or damaged.
         return numba.cfunc("intp(intp)")(function)
 
 
