@@ -78,6 +78,7 @@ def _network_and_input(case: Case) -> tuple[nn.Module, tuple[int, ...], int]:
         nets, sizes = (sizes.patch_count, sizes.patchnet()) if case.stage == PATCHNETS else (1, sizes)
         shape = batch, case.channels * nets, sizes.input_size, sizes.input_size
         return face_network(sizes, case.channels, nets), shape, batch
+    assert isinstance(sizes, SequenceArchitecture)
     patches, side = batch * sizes.frames * sizes.patches, sizes.patch_size
     if case.stage == TRUNK:
         return vgg_trunk(3, 0).append(nn.Linear(512, 2)), (patches, 3, side, side), patches

@@ -13,7 +13,8 @@ import numpy as np
 from benchmarks.footage import sample_stills
 from liveness_jax.models.backbones import Vgg16
 from liveness_jax.models.features import feature_maps
-from liveness_jax.models.pretrained import insert_pretrained, load_vgg16, locate_vgg16
+from liveness_jax.models.pretrained import insert_pretrained
+from liveness_jax.models.vgg_weights import VGG16_WEIGHTS, load_vgg16
 
 SIZES = (64, 97, 224)
 
@@ -54,7 +55,7 @@ def main() -> None:
     parser.add_argument("--weights", default="", help="as timm saves them; by default from Hugging Face")
     parser.add_argument("--stills", type=Path, help="a folder of pictures")
     arguments = parser.parse_args()
-    weights, stills = locate_vgg16(arguments.weights), sample_stills(arguments.stills, 8)
+    weights, stills = VGG16_WEIGHTS.locate(arguments.weights), sample_stills(arguments.stills, 8)
     for size in SIZES:
         corners = [(np.array(still.shape[:2]) - size) // 2 for still in stills]
         patches = np.stack([s[y : y + size, x : x + size] for s, (y, x) in zip(stills, corners, strict=True)])

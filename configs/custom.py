@@ -1,4 +1,4 @@
-"""lsCNN on your own images and videos. DIR holds live/ and attack/<type>/, or is a CSV manifest.
+"""The default recipe on your own images and videos. DIR holds live/ and attack/<type>/, or is a CSV manifest.
 
 python -m liveness_jax.main --config configs/custom.py --config.data.root=DIR
 """
@@ -9,9 +9,9 @@ from liveness_jax.config import load_config
 
 
 def get_config() -> ConfigDict:
-    config = load_config("nuaa_raw")
+    config = load_config("nuaa_best")
     config.data.name = "custom"
     config.data.dev_subjects = 0
-    # Own cameras give faces of any size, and the nearest pixel would alias the large ones.
+    # For --config.family=lscnn: own faces may be large, and the nearest pixel would alias them.
     config.faces.resampling = "area"
     return config

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from liveness_jax.inference.predictor import Predictor
 
 __all__ = ["LivenessError", "Prediction", "Predictor"]
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 _MODULES = {
     "LivenessError": "errors",

@@ -23,7 +23,7 @@ from liveness_jax.training.devices import local_placement
 
 logger = logging.getLogger(__name__)
 
-_MODELS_OWN = ("family", "faces.", "data.face_size", "vgg_lstm.")
+_MODELS_OWN = ("family", "faces.", "data.face_size", "vgg_lstm.", "two_view.")
 
 
 def assess_model(
@@ -52,13 +52,9 @@ def assess_model(
         sheets = results.ScoreSheets(dataset, config.training.batch_size, placement)
         scores = sheets.write(model, "test", folder.scores("test"), folder.frame_scores("test"))
         metrics = evaluate(None, scores, model.threshold) | {"calibrated": model.calibrated}
+        inspection = results.inspect_test_set(dataset, model, folder, config.faces.weights)
         report = render_report(
-            record,
-            metrics,
-            {"test": scores},
-            kept_step=model.provenance["step"],
-            test_png=results.middle_face_png(dataset.splits["test"]),
-            turned_away=results.count_turned_away(dataset, model),
+            record, metrics, {"test": scores}, inspection, kept_step=model.provenance["step"]
         )
         write_atomically(folder.report, report)
         write_json(folder.metrics, metrics)

@@ -98,14 +98,17 @@ def compare(arguments: Namespace) -> None:
 
 
 def _load_pretrained(config: "ConfigDict") -> "Pretrained | None":
-    from liveness_jax.models.architecture import VGG16, VGG_LSTM
+    from liveness_jax.models.architecture import TWO_VIEW, VGG16, VGG_LSTM
 
-    if (config.family, config.vgg_lstm.backbone) != (VGG_LSTM, VGG16):
-        return None
+    if config.family == TWO_VIEW:
+        from liveness_jax.models.resnet_weights import load_resnet18
 
-    from liveness_jax.models.pretrained import load_vgg16
+        return load_resnet18(config.two_view.weights)
+    if (config.family, config.vgg_lstm.backbone) == (VGG_LSTM, VGG16):
+        from liveness_jax.models.vgg_weights import load_vgg16
 
-    return load_vgg16(config.vgg_lstm.weights, config.vgg_lstm.features)
+        return load_vgg16(config.vgg_lstm.weights, config.vgg_lstm.features)
+    return None
 
 
 def _index(config: "ConfigDict") -> "Index":

@@ -10,9 +10,10 @@ from typing import Any
 from ml_collections import ConfigDict, config_dict
 
 from liveness_jax.errors import LivenessError, suggestion
-from liveness_jax.faces.settings import DETECTORS, RESAMPLINGS, FaceSettings
+from liveness_jax.faces.settings import DETECTORS, PAPER_CROP_SIZE, RESAMPLINGS, FaceSettings
 from liveness_jax.models.architecture import (
     BACKBONES,
+    BOTH,
     BOTTLENECKS,
     FAMILIES,
     FEATURES,
@@ -20,16 +21,23 @@ from liveness_jax.models.architecture import (
     LSCNN,
     PRECISIONS,
     TEMPORAL_LAYERS,
+    TWO_VIEW,
     VGG16,
     VGG_BLOCKS,
+    VGG_LSTM,
+    VIEWS,
+    WIDE_CROP_SIZE,
+    WIDE_EYE_DISTANCE,
+    AnyArchitecture,
     Architecture,
     SequenceArchitecture,
+    TwoViewArchitecture,
 )
 from liveness_jax.run_folder import flatten
 
 
 def default_config() -> ConfigDict:
-    """Each family as in its paper. docs/configuration.md explains each field."""
+    """The papers' families are as in their papers. docs/configuration.md explains each field."""
     return ConfigDict(
         {
             "seed": 0,
@@ -101,6 +109,13 @@ def default_config() -> ConfigDict:
                 "softmax_penalty": 0.01,
                 "micro_batch": config_dict.placeholder(int),
             },
+            "two_view": {
+                "weights": "",
+                "views": BOTH,
+                "simulated_share": 0.6,
+                "steps": 600,
+                "learning_rate": 1e-4,
+            },
             "paper": {
                 "source": "",
                 "test_eer": config_dict.placeholder(float),
@@ -141,7 +156,9 @@ def fields(config: ConfigDict) -> dict[str, Any]:
     return flatten(config.to_dict())
 
 
-def architecture_of(config: ConfigDict) -> Architecture | SequenceArchitecture:
+def architecture_of(config: ConfigDict) -> AnyArchitecture:
+    if config.family == TWO_VIEW:
+        return TwoViewArchitecture(config.two_view.views)
     if config.family == LSCNN:
         return Architecture(input_size=config.data.face_size, **config.model.to_dict())
     sizes = {field.name: config.vgg_lstm[field.name] for field in dataclasses.fields(SequenceArchitecture)}
@@ -150,7 +167,10 @@ def architecture_of(config: ConfigDict) -> Architecture | SequenceArchitecture:
 
 def face_settings_of(config: ConfigDict) -> FaceSettings:
     shared = {name: value for name, value in config.faces.items() if name != "weights"}
-    return FaceSettings(size=config.data.face_size if config.family == LSCNN else None, **shared)
+    if config.family == TWO_VIEW:
+        eye_distance = WIDE_EYE_DISTANCE * PAPER_CROP_SIZE / WIDE_CROP_SIZE
+        return FaceSettings(WIDE_CROP_SIZE, shared["detector"], shared["min_size"], eye_distance, 0.0, "area")
+    return FaceSettings(size=None if config.family == VGG_LSTM else config.data.face_size, **shared)
 
 
 Rule = tuple[str, Callable[[Any], bool]]
@@ -220,6 +240,10 @@ _RULES: dict[str, Rule] = {
     "vgg_lstm.weight_decay": _FRACTION,
     "vgg_lstm.softmax_penalty": _FRACTION,
     "vgg_lstm.micro_batch": _POSITIVE,
+    "two_view.views": _one_of(VIEWS),
+    "two_view.simulated_share": _between(0, 1),
+    "two_view.steps": _STEPS,
+    "two_view.learning_rate": _POSITIVE,
     "paper.test_eer": _FRACTION,
     "paper.test_hter": _FRACTION,
 }
@@ -237,7 +261,7 @@ def validate(config: ConfigDict) -> None:
     architecture = architecture_of(config)
     if isinstance(architecture, SequenceArchitecture):
         architecture.check()
-        return
-    architecture.check("face")
-    if config.local_pretraining:
-        architecture.patchnet().check("patch")
+    elif isinstance(architecture, Architecture):
+        architecture.check("face")
+        if config.local_pretraining:
+            architecture.patchnet().check("patch")

@@ -22,7 +22,7 @@ from liveness_jax.inference.model_folder import Model, Seen, save_model
 from liveness_jax.models.architecture import LSCNN
 from liveness_jax.models.contract import Variables
 from liveness_jax.models.pretrained import Pretrained
-from liveness_jax.results import ScoreSheets, count_turned_away, middle_face_png
+from liveness_jax.results import ScoreSheets, inspect_test_set
 from liveness_jax.reuse import Origin
 from liveness_jax.run_folder import RunFolder, defining_fields, new_record
 from liveness_jax.training.devices import Placement, global_placement, local_placement
@@ -85,9 +85,8 @@ def run_experiment(
             record,
             metrics,
             scores,
+            inspect_test_set(dataset, model, folder, config.faces.weights),
             kept_step=trained[final.name].step,
-            test_png=middle_face_png(dataset.splits["test"]),
-            turned_away=count_turned_away(dataset, model),
             patch_scores=patch_scores,
             histories={stage: result.history for stage, result in trained.items()},
             before=before,
@@ -119,7 +118,7 @@ def _train(
 
 def _assemble(stage: Stage, trained: Trained, dataset: Dataset, record: Mapping[str, Any]) -> Model:
     """With no threshold chosen yet, and without any path, since models get passed on."""
-    sides, is_lscnn = dataset.splits["train"].faces.sides, stage.name == LSCNN
+    sides = dataset.splits["train"].faces.sides
     provenance = {
         **{
             key: record[key] for key in ("name", "pretrained", "fine_tuned_from", "versions") if key in record
@@ -131,8 +130,8 @@ def _assemble(stage: Stage, trained: Trained, dataset: Dataset, record: Mapping[
     return Model(
         stage.module.architecture,
         traverse_util.flatten_dict(trained.variables, sep="/"),
-        pixel_mean=stage.module.pixel_mean if is_lscnn else (),
-        face_sides=None if is_lscnn else FaceSides(int(np.median(sides)), int(sides.max())),
+        pixel_mean=stage.module.pixel_mean if stage.name == LSCNN else (),
+        face_sides=None if dataset.face_settings.size else FaceSides(int(np.median(sides)), int(sides.max())),
         crop=dataset.index.crop_with(dataset.face_settings),
         face_settings=dataset.face_settings,
         threshold=EVEN_ODDS,

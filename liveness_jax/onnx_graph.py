@@ -39,7 +39,7 @@ class Graph:
 
     def add(self, operator: str, *inputs: Operand, output: str = "", **attributes: Any) -> str:
         """Returns the name of the result. An input that is not a name becomes a constant."""
-        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
         output = output or f"result{len(self._nodes)}"
         self._nodes.append(helper.make_node(operator, names, [output], **attributes))
         return output
@@ -55,7 +55,8 @@ class Graph:
         definition = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", OPSET)])
         return Network(definition, self._outside)
 
-    def _constant(self, value: float | np.ndarray) -> str:
+    def constant(self, value: float | np.ndarray) -> str:
+        """Returns its name."""
         is_index = isinstance(value, np.ndarray) and value.dtype.kind == "i"
         name, array = (
             f"constant{len(self._constants)}",

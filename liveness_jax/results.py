@@ -9,11 +9,15 @@ import numpy as np
 from jaxtyping import Float64
 
 from liveness_jax.data.dataset import FAILURE_TITLES, Dataset, Split
+from liveness_jax.evaluation.report import Inspection
 from liveness_jax.evaluation.scores import Scores, read_scores, write_frame_scores, write_scores
+from liveness_jax.faces.conditions import CONDITIONS
 from liveness_jax.faces.images import encode_image
 from liveness_jax.faces.quality import find_refusal
 from liveness_jax.inference.model_folder import OWN_CROPS, Model
+from liveness_jax.inference.stress import stress_test
 from liveness_jax.models.contract import Variables
+from liveness_jax.run_folder import RunFolder
 from liveness_jax.training.devices import Placement
 from liveness_jax.training.scoring import score_faces
 from liveness_jax.training.stages import Stage
@@ -51,16 +55,25 @@ class ScoreSheets:
 
     def _label(self, split: Split, values: Float64[np.ndarray, "samples"]) -> Scores:
         """Samples that could not be read, or had no face, come last as non-responses."""
-        return Scores(
-            values=np.concatenate([values, np.full(len(split.failed), np.nan)]),
-            attack_types=[sample.attack_type for sample in split.listed],
-            subjects=[sample.subject for sample in split.listed],
-            names=[sample.name for sample in split.listed],
-            simulated=self.dataset.index.simulated,
-        )
+        padded = np.concatenate([values, np.full(len(split.failed), np.nan)])
+        return self.dataset.label(padded, split.listed)
 
 
-def count_turned_away(dataset: Dataset, model: Model) -> dict[str, tuple[int, int]] | None:
+def inspect_test_set(dataset: Dataset, model: Model, folder: RunFolder, detector_weights: str) -> Inspection:
+    """It also writes the stress test's score files."""
+    test, stressed = dataset.splits["test"], stress_test(dataset, model, detector_weights)
+    for condition, scores in stressed.items():
+        write_scores(folder.stress_scores(condition), scores)
+    middles = test.faces.starts + test.faces.counts // 2
+    return Inspection(
+        picture=lambda row: encode_image(test.faces[middles[row]]),
+        face_sizes=test.faces.face_sizes(),
+        turned_away=_count_turned_away(dataset, model),
+        stressed={CONDITIONS[condition].title: scores for condition, scores in stressed.items()},
+    )
+
+
+def _count_turned_away(dataset: Dataset, model: Model) -> dict[str, tuple[int, int]] | None:
     """The live and attack test presentations that prediction would give no decision, by reason."""
     if model.crop not in OWN_CROPS:  # No detector has looked at these.
         return None
@@ -73,12 +86,6 @@ def count_turned_away(dataset: Dataset, model: Model) -> dict[str, tuple[int, in
         reasons[sample] = find_refusal(faces, flaws, sum(e.frames_read for e in entries), model.fewest_frames)
     counts = collections.Counter((reason, sample.is_live) for sample, reason in reasons.items() if reason)
     return {reason: (counts[reason, True], counts[reason, False]) for reason, _ in sorted(counts)}
-
-
-def middle_face_png(split: Split) -> Callable[[int], bytes]:
-    """For a row of the split's scores."""
-    middles = split.faces.starts + split.faces.counts // 2
-    return lambda row: encode_image(split.faces[middles[row]])
 
 
 def _frames(split: Split, face_scores: Float64[np.ndarray, "faces"]) -> Iterator[tuple[int, int, float]]:

@@ -83,9 +83,17 @@ def adopt_model(config: ConfigDict, model: Model, typed: Mapping[str, str]) -> N
     if model.family == LSCNN:
         own |= {"data.face_size": own.pop("model.input_size"), "local_pretraining": False}
     refuse_changes({name: given[name] for name in typed}, own, tuple(own))
-    if config.family != model.family:  # Then the config has no recipe for this network.
-        trained_with = defining_fields(model.provenance["config"]).items()
-        steering = ("training.", f"{section}.", f"{model.family}.")
-        own = {n: value for n, value in trained_with if n.startswith(steering) and n not in typed} | own
+    if config.family != model.family:
+        # Then its `training` section is for another network, and it may have no recipe for this one.
+        untouched = {name for name, value in fields(default_config()).items() if given[name] == value}
+        own = {
+            name: value
+            for name, value in defining_fields(model.provenance["config"]).items()
+            if name not in typed
+            and (
+                name.startswith("training.")
+                or (name in untouched and name.startswith((section, model.family)))
+            )
+        } | own
     config.update_from_flattened_dict(own)
     config.paper.update(default_config().paper.to_dict())  # Its figure is for another recipe.

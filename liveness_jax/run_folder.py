@@ -18,8 +18,7 @@ from liveness_jax.files import UNFINISHED_SUFFIX, read_versioned_json, to_json, 
 FORMAT_VERSION = 1
 
 # Where data is kept does not define a run. Its fingerprint does.
-_LOCATION_FIELDS = ("data.root", "data.cache", "faces.weights", "vgg_lstm.weights", "init_from")
-_LOCATION_SECTION = "data.roots."
+_LOCATIONS = ("data.root", "data.cache", "faces.weights", "vgg_lstm.weights", "two_view.weights", "init_from")
 # Runs that were stored before a field existed behaved as if it had this value.
 _ADDED_FIELDS = {
     "family": "lscnn",
@@ -50,6 +49,11 @@ _LSCNN_ONLY = (
     "training.top_init_std",
 )
 _VGG16_ONLY = ("vgg_lstm.weights", "vgg_lstm.frozen_blocks")
+_IDLE_WITH: dict[str, tuple[str, ...]] = {
+    "lscnn": ("vgg_lstm.", "two_view."),
+    "vgg_lstm": (*_LSCNN_ONLY, "two_view."),
+    "two_view": (*_LSCNN_ONLY, "vgg_lstm.", "faces.margin"),
+}
 _RECORDED_PACKAGES = ("jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "grain", "clu", "numpy")
 
 
@@ -62,18 +66,20 @@ def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def idle_fields(fields: Mapping[str, Any]) -> list[str]:
     """Those that belong to another model than the one that `fields` choose."""
-    if fields["family"] == "lscnn":
-        return [name for name in fields if name.startswith("vgg_lstm.")]
-    others = _LSCNN_ONLY if fields["vgg_lstm.backbone"] == "vgg16" else _LSCNN_ONLY + _VGG16_ONLY
-    return [name for name in fields if name.startswith(others)]
+    idle = _IDLE_WITH[fields["family"]]
+    if fields.get("vgg_lstm.backbone") != "vgg16":
+        idle += _VGG16_ONLY
+    return [name for name in fields if name.startswith(idle)]
 
 
 def defining_fields(config: Mapping[str, Any]) -> dict[str, Any]:
     """The fields that make one run differ from another, by dotted name, as JSON holds them."""
     stored = flatten(json.loads(to_json(config)))
     stored |= {name: value for name, value in _ADDED_FIELDS.items() if name not in stored}
-    left_out = {*_LOCATION_FIELDS, *idle_fields(stored)}
-    return {n: v for n, v in stored.items() if n not in left_out and not n.startswith(_LOCATION_SECTION)}
+    idle = idle_fields(stored)
+    return {
+        name: value for name, value in stored.items() if name not in idle and not name.startswith(_LOCATIONS)
+    }
 
 
 def changed_fields(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
@@ -134,6 +140,9 @@ class RunFolder:
 
     def frame_scores(self, split: str) -> Path:
         return self.path / "scores" / f"{split}_frames.csv"
+
+    def stress_scores(self, condition: str) -> Path:
+        return self.path / "scores" / "stress" / f"{condition}.csv"
 
     def patch_scores(self, patch: int) -> Path:
         """Of the test set. Patches count from 1, as in the paper."""

@@ -16,7 +16,7 @@ from liveness_jax.data.cache import CachedFaces, FaceCache
 from liveness_jax.data.sources import index_for_training, load_dataset
 from liveness_jax.evaluation.scores import Scores
 from liveness_jax.faces.boxes import Face
-from liveness_jax.faces.extraction import Crops
+from liveness_jax.faces.extraction import Crops, Sighting
 from liveness_jax.overrides import apply_overrides
 from liveness_jax.training.stages import plan_stages
 
@@ -111,7 +111,7 @@ def cached(folder, videos):
     for faces in videos:
         crops = Crops(frames_read=len(faces))
         for frame, face in enumerate(faces):
-            crops.add_crop(frame, face)
+            crops.add(frame, Sighting(face, face_with([]), face, ""))
         entries.append(cache.store(hashlib.sha256(crops.pixels.getvalue()).hexdigest(), None, crops))
     return CachedFaces([[entry] for entry in entries], 3)
 

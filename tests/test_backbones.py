@@ -11,8 +11,8 @@ from flax import traverse_util
 
 from benchmarks.vgg_parity import our_features
 from liveness_jax.errors import LivenessError
-from liveness_jax.models import pretrained
 from liveness_jax.models.backbones import conv_layer
+from liveness_jax.models.vgg_weights import load_vgg16
 from liveness_jax.training.step import Batch, initial_state, train_step
 from tests.support import assert_trees_close, random_faces, run_python, sequence_stage
 from tests.vgg_weights import PATCHES, REFERENCE
@@ -105,8 +105,8 @@ def test_frozen_blocks_have_no_optimiser_state_and_no_backward_pass():
 def loaded_with(monkeypatch, vgg_weights, change):
     tensors = safetensors.numpy.load_file(vgg_weights)
     change(tensors)
-    monkeypatch.setattr(pretrained, "read_weights", lambda path: tensors)
-    return pretrained.load_vgg16("mine.safetensors", "hsv")
+    monkeypatch.setattr("liveness_jax.models.vgg_weights.read_weights", lambda path: tensors)
+    return load_vgg16("mine.safetensors", "hsv")
 
 
 def test_torchvisions_names_give_the_same_weights(monkeypatch, vgg_weights):
@@ -115,7 +115,7 @@ def test_torchvisions_names_give_the_same_weights(monkeypatch, vgg_weights):
         tensors["classifier.0.bias"] = tensors.pop("pre_logits.fc1.bias")
         tensors["classifier.6.weight"] = tensors.pop("head.fc.weight")
 
-    expected = pretrained.load_vgg16(str(vgg_weights), "rgb").digest
+    expected = load_vgg16(str(vgg_weights), "rgb").digest
     assert loaded_with(monkeypatch, vgg_weights, rename).digest == expected
 
 
@@ -134,7 +134,7 @@ def test_loading_lists_every_fault(monkeypatch, vgg_weights):
 def test_a_file_of_another_kind_is_named(tmp_path):
     (tmp_path / "vgg16.pth").write_bytes(b"PK a pickle in a zip file")
     with pytest.raises(LivenessError, match=r"vgg16\.pth: missing, damaged or not a safetensors file"):
-        pretrained.load_vgg16(str(tmp_path / "vgg16.pth"), "rgb")
+        load_vgg16(str(tmp_path / "vgg16.pth"), "rgb")
 
 
 def test_with_no_network_the_run_stops_and_says_how_to_supply_the_file(downloads, tmp_path):

@@ -6,7 +6,7 @@ from skimage.feature import local_binary_pattern
 
 from liveness_jax.models.architecture import FEATURES
 from liveness_jax.models.features import feature_maps, grey, hsv, local_binary_patterns
-from liveness_jax.models.pretrained import adapt_first_kernel
+from liveness_jax.models.vgg_weights import adapt_first_kernel
 from tests.scenes import portrait
 from tests.support import random_faces
 

@@ -11,7 +11,7 @@ import safetensors.numpy
 from liveness_jax.evaluation.scores import read_scores
 from liveness_jax.faces.images import encode_image
 from liveness_jax.inference.model_folder import load_model
-from liveness_jax.models.pretrained import load_vgg16
+from liveness_jax.models.vgg_weights import load_vgg16
 from tests.scenes import frame, still, write
 from tests.support import Page, assert_trees_close, read_json, run_python, snapshot
 

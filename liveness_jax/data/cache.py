@@ -16,7 +16,7 @@ from typing import IO, Any
 
 import numpy as np
 import platformdirs
-from jaxtyping import Int
+from jaxtyping import Float64, Int
 
 from liveness_jax.errors import LivenessError
 from liveness_jax.faces.extraction import Crops
@@ -24,7 +24,7 @@ from liveness_jax.faces.images import Image
 from liveness_jax.files import file_digest, open_atomically, write_atomically
 
 # Raise it with any change to the entries or to the crops in them.
-VERSION = 2
+VERSION = 3
 # Smaller files are hashed faster than a stored digest is looked up.
 _REMEMBERED_FROM_BYTES = 2**18
 _SCRATCH_IN_MEMORY_BYTES = 2**24
@@ -46,6 +46,7 @@ class Entry:
     channel_sums: tuple[float, ...]
     sides: tuple[int, ...]
     flaws: Mapping[str, int]
+    face_size_sum: float
 
     def frame_numbers(self) -> list[int]:
         with _reading(self.path) as file:
@@ -113,7 +114,8 @@ class FaceCache:
 
 def _entry(path: Path, source_digest: str, offset: int, header: dict[str, Any]) -> Entry:
     sums, sides = tuple(header["channel_sums"]), tuple(header["sides"])
-    return Entry(path, source_digest, offset, len(sides), header["frames_read"], sums, sides, header["flaws"])
+    frames_read, flaws, sizes = header["frames_read"], header["flaws"], header["face_size_sum"]
+    return Entry(path, source_digest, offset, len(sides), frames_read, sums, sides, flaws, sizes)
 
 
 class CachedFaces:
@@ -131,6 +133,12 @@ class CachedFaces:
 
     def __len__(self) -> int:
         return len(self.sides)
+
+    def face_sizes(self) -> Float64[np.ndarray, "presentations"]:
+        """The mean of each one's faces, in the frames' pixels."""
+        return (
+            np.array([sum(e.face_size_sum for e in entries) for entries in self.presentations]) / self.counts
+        )
 
     def owners(self, rows: Int[np.ndarray, "rows"]) -> Int[np.ndarray, "rows"]:
         """The presentation that each face is from."""

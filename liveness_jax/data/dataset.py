@@ -1,5 +1,6 @@
 """Labelled samples with their cached faces."""
 
+import collections
 import dataclasses
 import functools
 import hashlib
@@ -7,12 +8,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Bool
+from jaxtyping import Bool, Float64
 from tabulate import tabulate
 
 from liveness_jax.data.cache import CachedFaces
 from liveness_jax.data.index import Index, Sample
 from liveness_jax.errors import LivenessError
+from liveness_jax.evaluation.scores import Scores
 from liveness_jax.faces.settings import EYE_CROP, FaceSettings
 
 UNREADABLE, NO_FACE = "unreadable", "no_face"
@@ -41,6 +43,13 @@ class Split:
     def is_live(self) -> Bool[np.ndarray, "samples"]:
         return np.array([sample.is_live for sample in self.samples], bool)
 
+    def rows_by_type(self) -> dict[str, list[int]]:
+        """Of `samples`. The live ones have the empty type."""
+        rows = collections.defaultdict(list)
+        for row, sample in enumerate(self.samples):
+            rows[sample.attack_type].append(row)
+        return dict(rows)
+
     def counts(self) -> dict[str, int]:
         listed, failures = self.listed, self.failed.values()
         live = sum(sample.is_live for sample in listed)
@@ -65,6 +74,15 @@ class Dataset:
         return [
             f.description for split in self.splits.values() for f in split.failed.values() if f.kind == kind
         ]
+
+    def label(self, values: Float64[np.ndarray, "samples"], samples: Sequence[Sample]) -> Scores:
+        return Scores(
+            values,
+            attack_types=[sample.attack_type for sample in samples],
+            subjects=[sample.subject for sample in samples],
+            names=[sample.name for sample in samples],
+            simulated=self.index.simulated,
+        )
 
     def source_digests(self, split: str) -> set[str]:
         return {e.source_digest for e in self.splits[split].faces.entries} if split in self.splits else set()

@@ -12,7 +12,7 @@ from jaxtyping import Float64, Int
 from liveness_jax.evaluation.voting import majority_vote, mean_probability
 from liveness_jax.faces.images import Image
 from liveness_jax.faces.patches import cut_patches, fixed_places
-from liveness_jax.models.architecture import Architecture, SequenceArchitecture
+from liveness_jax.models.architecture import AnyArchitecture, SequenceArchitecture
 from liveness_jax.models.inputs import Clips, Inputs
 
 Faces = Sequence[Sequence[Image]]  # Of each window.
@@ -91,7 +91,7 @@ class PatchFeed:
         return Clips(patches, np.array([len(faces) for faces in windows], np.int32))
 
 
-def feed_for(architecture: Architecture | SequenceArchitecture, face_sides: FaceSides | None = None) -> Feed:
+def feed_for(architecture: AnyArchitecture, face_sides: FaceSides | None = None) -> Feed:
     return (
         PatchFeed(architecture, face_sides) if isinstance(architecture, SequenceArchitecture) else FaceFeed()
     )

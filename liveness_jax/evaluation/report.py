@@ -2,6 +2,7 @@
 
 import base64
 import collections
+import dataclasses
 import io
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -10,9 +11,10 @@ from typing import Any
 
 import jinja2
 import numpy as np
+from jaxtyping import Float64
 from matplotlib.figure import Figure
 
-from liveness_jax.evaluation import plots, tables
+from liveness_jax.evaluation import breakdown, plots, tables
 from liveness_jax.evaluation.curves import equal_error_rate
 from liveness_jax.evaluation.scores import Scores
 from liveness_jax.run_folder import defining_fields
@@ -20,6 +22,16 @@ from liveness_jax.run_folder import defining_fields
 MISTAKES_SHOWN = 8
 # Neighbouring frames look alike, and one person would otherwise fill the row.
 MISTAKES_PER_SUBJECT = 2
+
+
+@dataclasses.dataclass(frozen=True)
+class Inspection:
+    """What is known of the test set beyond its scores."""
+
+    picture: Callable[[int], bytes]  # A PNG, for a row of the scores.
+    face_sizes: Float64[np.ndarray, "found"]
+    turned_away: Mapping[str, tuple[int, int]] | None
+    stressed: Mapping[str, Scores]  # By each condition's title.
 
 
 def worst_mistakes(scores: Scores, threshold: float) -> dict[str, list[int]]:
@@ -46,16 +58,15 @@ def render_report(
     record: Mapping[str, Any],
     metrics: Mapping[str, Any],
     scores: Mapping[str, Scores],
+    inspection: Inspection,
     *,
     kept_step: int,
-    test_png: Callable[[int], bytes],
-    turned_away: Mapping[str, tuple[int, int]] | None,
     patch_scores: Sequence[Scores] = (),
     histories: Mapping[str, plots.History] | None = None,
     before: Mapping[str, Any] | None = None,
 ) -> str:
-    """`test_png` gives the picture of a row of the test scores. `before` precedes fine-tuning."""
-    threshold, test = metrics["threshold"], scores["test"]
+    """`before` holds the figures that precede fine-tuning."""
+    threshold, test, turned_away = metrics["threshold"], scores["test"], inspection.turned_away
     sets = {title: scores[split] for split, title in tables.SPLIT_NAMES.items() if split in scores}
 
     def embed(figure: Figure) -> str:
@@ -86,9 +97,14 @@ def render_report(
         turned_away=None if turned_away is None else tables.turned_away_table(turned_away, metrics),
         training={stage: embed(plots.training_curves(stage, h)) for stage, h in (histories or {}).items()},
         patch_map=embed(plots.patch_map(patch_eers)) if patch_scores else None,
+        stress=breakdown.stress_table(inspection.stressed, threshold),
+        by_attack_type=breakdown.by_attack_type(test, threshold),
+        by_face_size=breakdown.by_face_size(test, threshold, inspection.face_sizes),
+        by_subject=breakdown.by_subject(test, threshold),
+        subjects_shown=breakdown.SUBJECTS_SHOWN,
         test=test,
         mistakes={
-            kind: {row: _data_uri("image/png", test_png(row)) for row in rows}
+            kind: {row: _data_uri("image/png", inspection.picture(row)) for row in rows}
             for kind, rows in worst_mistakes(test, threshold).items()
         },
         mistakes_per_subject=MISTAKES_PER_SUBJECT,

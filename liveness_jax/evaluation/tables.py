@@ -8,6 +8,8 @@ from tabulate import tabulate
 from liveness_jax.evaluation.metrics import APCER_TARGETS
 from liveness_jax.evaluation.resampling import CONFIDENCE
 
+Table = tuple[list[str], list[list[str]]]  # The header and the rows.
+
 SPLIT_NAMES = {"dev": "Development", "test": "Test"}
 SIMULATED = "SIMULATED DATA: these figures say nothing about real faces or real attacks."
 _COMPARED = ("EER", "HTER", "APCER", "BPCER", "ACER", "AUC")
@@ -15,6 +17,10 @@ _COMPARED = ("EER", "HTER", "APCER", "BPCER", "ACER", "AUC")
 
 def percent(rate: float | None) -> str:
     return "–" if rate is None else f"{100 * rate:.2f}"
+
+
+def share(count: int, total: int) -> str:
+    return f"{count:,} of {total:,} ({percent(count / total)}%)" if total else "–"
 
 
 def figures_by_title(metrics: Mapping[str, Any]) -> dict[str, Any]:
@@ -57,30 +63,26 @@ def method(metrics: Mapping[str, Any]) -> str:
     return text
 
 
-def figure_table(metrics: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
-    """The header and the rows."""
+def figure_table(metrics: Mapping[str, Any]) -> Table:
     return _side_by_side(figures_by_title(metrics))
 
 
-def change_table(before: Mapping[str, Any], after: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
+def change_table(before: Mapping[str, Any], after: Mapping[str, Any]) -> Table:
     """The test set before and after fine-tuning, with each model at its own threshold."""
     header, rows = _side_by_side({"Before": before["test"], "After": after["test"]})
     rows = [row for row in rows if row[0].partition(":")[0].partition(",")[0] in _COMPARED]
     return header, [*rows, ["Threshold", *(f"{metrics['threshold']:.6g}" for metrics in (before, after))]]
 
 
-def turned_away_table(
-    counts: Mapping[str, tuple[int, int]], metrics: Mapping[str, Any]
-) -> tuple[list[str], list[list[str]]]:
+def turned_away_table(counts: Mapping[str, tuple[int, int]], metrics: Mapping[str, Any]) -> Table:
     """`counts` holds the live and attack test presentations for each reason."""
     listed = [metrics["test"]["counts"][label] for label in ("live", "attack")]
     rows = [[reason.capitalize(), *(f"{count:,}" for count in pair)] for reason, pair in counts.items()]
     totals = [sum(pair[column] for pair in counts.values()) for column in (0, 1)]
-    shares = (f"{total:,} of {n:,} ({percent(total / n)}%)" for total, n in zip(totals, listed, strict=True))
-    return ["", "Live", "Attacks"], [*rows, ["In all", *shares]]
+    return ["", "Live", "Attacks"], [*rows, ["In all", *map(share, totals, listed)]]
 
 
-def _side_by_side(sets: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
+def _side_by_side(sets: Mapping[str, Any]) -> Table:
     attack_types = sorted({name for figures in sets.values() for name in figures["apcer_by_type"]})
     paths = {"EER": ["eer"], "HTER": ["hter"], "APCER, worst type": ["apcer"]}
     paths |= {f"APCER: {name}": ["apcer_by_type", name] for name in attack_types}

@@ -40,12 +40,21 @@ def crop_face(image: Image, face: Face, settings: FaceSettings) -> Image:
     return cv2.resize(square, (settings.size,) * 2, interpolation=interpolation)
 
 
+def face_part(crop: Image, settings: FaceSettings) -> Image:
+    """The middle of a wide crop, so that a bright or dark room is not taken for the face."""
+    zoom = settings.eye_distance / FaceSettings.eye_distance if settings.size else 1
+    border = int(len(crop) * max(0, 1 - zoom / (1 + 2 * settings.margin)) / 2)
+    return crop[border : len(crop) - border, border : len(crop) - border]
+
+
 def window(image: Image, left: int, top: int, side: int) -> Image:
     """A square of the image. Past its edge the last pixels repeat: a black bar would be a false cue."""
     height, width, _ = image.shape
     if 0 <= left <= width - side and 0 <= top <= height - side:
         return image[top : top + side, left : left + side]
-    shift = np.array([[1.0, 0, -left], [0, 1, -top]])
-    return cv2.warpAffine(
-        image, shift, (side, side), flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE
-    )
+    # A square that lies wholly outside repeats the nearest pixels too.
+    left, top = min(max(left, 1 - side), width - 1), min(max(top, 1 - side), height - 1)
+    inside = image[max(top, 0) : top + side, max(left, 0) : left + side]
+    overhangs = -top, top + side - height, -left, left + side - width
+    above, below, before, after = (max(overhang, 0) for overhang in overhangs)
+    return cv2.copyMakeBorder(inside, above, below, before, after, cv2.BORDER_REPLICATE)

@@ -9,7 +9,7 @@ from typing import IO, NamedTuple, Protocol, TypeVar
 import cv2
 
 from liveness_jax.faces.boxes import Detector, Face
-from liveness_jax.faces.crop import crop_face
+from liveness_jax.faces.crop import crop_face, face_part
 from liveness_jax.faces.haar import Haar
 from liveness_jax.faces.images import Image
 from liveness_jax.faces.mtcnn import Mtcnn
@@ -22,6 +22,7 @@ from liveness_jax.faces.tracking import Track, Tracker, search
 class Sighting(NamedTuple):
     """One person in one frame."""
 
+    image: Image
     face: Face
     crop: Image
     flaw: str
@@ -49,14 +50,14 @@ class Crops:
     sides: list[int] = dataclasses.field(default_factory=list)
     channel_sums: list[float] = dataclasses.field(default_factory=lambda: [0, 0, 0])
     flaws: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
+    face_size_sum: float = 0  # In the frames' pixels.
     frames_read: int = 0
 
     def add(self, frame: int, sighting: Sighting) -> None:
-        self.add_crop(frame, sighting.crop)
+        self.face_size_sum += sighting.face.size
         if sighting.flaw:
             self.flaws[sighting.flaw] += 1
-
-    def add_crop(self, frame: int, crop: Image) -> None:
+        crop = sighting.crop
         self.pixels.write(crop.tobytes())
         self.frames.append(frame)
         self.sides.append(len(crop))
@@ -72,7 +73,7 @@ def open_detector(name: str, weights_folder: str = "", threads: int = 1) -> Dete
 
 def sight(image: Image, face: Face, in_view: Iterable[Face], settings: FaceSettings) -> Sighting:
     crop, others = crop_face(image, face, settings), (other for other in in_view if other is not face)
-    return Sighting(face, crop, find_flaw(face, crop, others, settings.min_size))
+    return Sighting(image, face, crop, find_flaw(face, face_part(crop, settings), others, settings.min_size))
 
 
 def extract_faces(

@@ -83,3 +83,8 @@ def image_from_array(pixels: np.ndarray, name: str, limits: Limits = DEFAULT_LIM
 
 def encode_image(image: Image, suffix: str = ".png") -> bytes:
     return cv2.imencode(suffix, image[..., ::-1])[1].tobytes()
+
+
+def through_jpeg(image: Image, quality: int) -> Image:
+    _, encoded = cv2.imencode(".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])
+    return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB))

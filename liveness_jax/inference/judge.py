@@ -38,7 +38,7 @@ class Judge:
     """A model with its detector, ready to run. It may be shared between threads."""
 
     def __init__(self, model: Model, threads: int) -> None:
-        # Only the patch networks are large enough to gain from threads. On a busy machine the rest lose.
+        # lsCNN and the detector are too small to gain from threads, and on a busy machine they lose.
         self.scorer, self.threads = Scorer(model, 1 if model.family == LSCNN else threads), threads
         self.model = dataclasses.replace(model, weights={})  # The scorer has its own copy.
         self.settings = model.face_settings

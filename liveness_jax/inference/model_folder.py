@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 import numpy as np
 import safetensors.numpy
@@ -13,13 +13,19 @@ from liveness_jax.data.feeds import FaceSides, Feed, feed_for
 from liveness_jax.errors import LivenessError
 from liveness_jax.faces.settings import BOX_CROP, EYE_CROP, FaceSettings
 from liveness_jax.files import file_digest, read_text, read_versioned_json, write_atomically, write_json
-from liveness_jax.models.architecture import LSCNN, VGG_LSTM, Architecture, SequenceArchitecture
+from liveness_jax.models.architecture import (
+    LSCNN,
+    AnyArchitecture,
+    SequenceArchitecture,
+    TwoViewArchitecture,
+)
 from liveness_jax.models.inputs import PIXEL_SCALE
 from liveness_jax.models.weight_files import read_weights, require_shapes
 from liveness_jax.run_folder import RunFolder
 
 if TYPE_CHECKING:
     from liveness_jax.models.lscnn import LsCNN
+    from liveness_jax.models.two_view import TwoView
     from liveness_jax.models.vgg_lstm import VggLstm
 
 FORMAT_VERSION = 1
@@ -30,7 +36,7 @@ _TUNED = "tuned"
 
 @dataclasses.dataclass(frozen=True)
 class Model:
-    architecture: Architecture | SequenceArchitecture
+    architecture: AnyArchitecture
     weights: dict[str, np.ndarray]  # By their paths in the Flax variables.
     pixel_mean: tuple[float, ...]  # Only lsCNN has one.
     face_sides: FaceSides | None  # Only a patch model has them.
@@ -43,7 +49,7 @@ class Model:
 
     @property
     def family(self) -> str:
-        return LSCNN if isinstance(self.architecture, Architecture) else VGG_LSTM
+        return self.architecture.family
 
     @property
     def is_grey(self) -> bool:
@@ -56,7 +62,7 @@ class Model:
     @property
     def fewest_frames(self) -> int:
         """Half of the usual window. An LSTM's scores of less are milder, and its threshold misjudges them."""
-        if isinstance(self.architecture, Architecture) or self.architecture.temporal != "lstm":
+        if not isinstance(self.architecture, SequenceArchitecture) or self.architecture.temporal != "lstm":
             return 1
         counts = self.provenance["data"]["counts"]["train"]
         usual = min(self.architecture.frames, counts["faces"] / (counts["live"] + counts["attack"]))
@@ -70,12 +76,15 @@ class Model:
         return notes + ["The model's threshold is UNCALIBRATED."] * (not self.calibrated)
 
     @functools.cached_property
-    def module(self) -> "LsCNN | VggLstm":
+    def module(self) -> "LsCNN | VggLstm | TwoView":
         from liveness_jax.models.lscnn import LsCNN
+        from liveness_jax.models.two_view import TwoView
         from liveness_jax.models.vgg_lstm import VggLstm
 
         if isinstance(self.architecture, SequenceArchitecture):
             return VggLstm(self.architecture)
+        if isinstance(self.architecture, TwoViewArchitecture):
+            return TwoView(self.architecture)
         return LsCNN(self.architecture, self.pixel_mean)
 
     @functools.cached_property
@@ -177,10 +186,10 @@ def weights_digest(folder: Path) -> str:
     return file_digest(folder / WEIGHTS)
 
 
-def _read_architecture(family: str, sizes: dict[str, Any]) -> Architecture | SequenceArchitecture:
+def _read_architecture(family: str, sizes: dict[str, Any]) -> AnyArchitecture:
     if family == LSCNN:
         sizes = sizes | {"widths": tuple(sizes["widths"])}
-    return {LSCNN: Architecture, VGG_LSTM: SequenceArchitecture}[family](**sizes)
+    return {kind.family: kind for kind in get_args(AnyArchitecture)}[family](**sizes)
 
 
 def _read_crop(preprocessing: dict[str, Any], size: int | None) -> tuple[str, FaceSettings]:

@@ -61,7 +61,7 @@ class Stream:
             return judge.explain_absence(self._name, image)
         if tracks[0] is not self._person:
             self._start_over(tracks[0])
-        face, crop, flaw = sight(image, tracks[0].face, (track.face for track in tracks), judge.settings)
+        _, face, crop, flaw = sight(image, tracks[0].face, (track.face for track in tracks), judge.settings)
         self.face = face
         if judge.minds(flaw):
             self._unusable_run += 1

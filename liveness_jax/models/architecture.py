@@ -3,13 +3,14 @@
 import dataclasses
 import itertools
 import math
+from typing import ClassVar
 
 from liveness_jax.errors import LivenessError
 
 NORM_EPSILON = 1e-5
 MAX_WEIGHTS = 200_000_000
 MAX_CLIP_PIXELS, _PASS_PIXELS = 2**24, 2**17
-LSCNN, VGG_LSTM = FAMILIES = ("lscnn", "vgg_lstm")
+LSCNN, VGG_LSTM, TWO_VIEW = FAMILIES = ("lscnn", "vgg_lstm", "two_view")
 FLOAT32, BFLOAT16 = PRECISIONS = ("float32", "bfloat16")
 VGG16 = "vgg16"
 BACKBONES = (VGG16, "compact")
@@ -18,12 +19,19 @@ BOTTLENECKS = ("softmax", "linear")
 BOTTLENECK_UNITS = 39
 TEMPORAL_LAYERS = ("lstm", "mean")
 VGG_BLOCKS = ((64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512, 512))
+BOTH, CONTEXT, FACE = VIEWS = ("both", "context", "face")
+# The context view is the whole wide crop at half its size, and the face view is its middle as it is.
+WIDE_CROP_SIZE, WIDE_EYE_DISTANCE, FACE_VIEW = 192, 28, slice(64, 128)
+# ResNet-18's blocks and their widths. Its fourth stage would double the time.
+SHARED_BLOCKS = {"layer1_0": 64, "layer1_1": 64, "layer2_0": 128, "layer2_1": 128}
+VIEW_BLOCKS = {"layer3_0": 256, "layer3_1": 256}
 
 
 @dataclasses.dataclass(frozen=True)
 class Architecture:
     """One network of convolution blocks, a hidden layer and two outputs."""
 
+    family: ClassVar[str] = LSCNN
     input_size: int
     widths: tuple[int, ...]
     kernel: int
@@ -76,6 +84,7 @@ class Architecture:
 class SequenceArchitecture:
     """A backbone on each patch of some frames, and a head over their sequence."""
 
+    family: ClassVar[str] = VGG_LSTM
     backbone: str
     frozen_blocks: int
     features: str
@@ -107,3 +116,18 @@ class SequenceArchitecture:
     def clips_per_pass(self) -> int:
         """How many go through the backbone together, so that its maps stay small. More are slower on CPU."""
         return max(1, _PASS_PIXELS // self.clip_pixels)
+
+
+@dataclasses.dataclass(frozen=True)
+class TwoViewArchitecture:
+    """A shared trunk, and a head for each view of one wide crop."""
+
+    family: ClassVar[str] = TWO_VIEW
+    views: str
+
+    @property
+    def view_names(self) -> tuple[str, ...]:
+        return (CONTEXT, FACE) if self.views == BOTH else (self.views,)
+
+
+AnyArchitecture = Architecture | SequenceArchitecture | TwoViewArchitecture

@@ -1,15 +1,13 @@
 """The two networks that describe one patch (section 3.3 of Muhtasim, Pavel and Tan, 2022)."""
 
-import jax.numpy as jnp
 from flax import linen as nn
 from jaxtyping import Array, Float
 
 from liveness_jax.models.architecture import VGG_BLOCKS
+from liveness_jax.models.contract import FROZEN
 from liveness_jax.models.convolution import Kernel, Maps, convolve, is_slow_in_xla
 from liveness_jax.models.pooling import max_pool
 
-# The collection of weights that do not train. The step and the optimiser only ever see "params".
-FROZEN = "frozen"
 _RELU_INIT = nn.initializers.he_normal()
 
 
@@ -39,17 +37,16 @@ def conv_layer(maps: Maps, kernel: Kernel, bias: Float[Array, "outputs"], paddin
     height, width = (side + 2 * padding - size + 1 for side in maps.shape[1:3])
     if pools:
         height, width = height - height % 2, width - width % 2
-    if not is_slow_in_xla(maps, kernel):
-        active = nn.relu(convolve(maps, kernel, padding=padding) + bias)
-    elif (size, padding) == (3, 1):
+    if is_slow_in_xla(maps, kernel) and not padding:
+        from liveness_jax.models.cpu.block import rectified_convolution
+
+        return rectified_convolution(maps[:, : height + size - 1, : width + size - 1], kernel, bias, pools)
+    if is_slow_in_xla(maps, kernel) and (size, padding) == (3, 1):
         from liveness_jax.models.cpu.winograd import winograd_layer
 
         active = winograd_layer(maps, kernel, bias)
     else:
-        from liveness_jax.models.cpu.block import rectified_convolution
-
-        padded = jnp.pad(maps, ((0, 0), (padding, padding), (padding, padding), (0, 0)))
-        return rectified_convolution(padded[:, : height + size - 1, : width + size - 1], kernel, bias, pools)
+        active = nn.relu(convolve(maps, kernel, padding=padding) + bias)
     return max_pool(active[:, :height, :width]) if pools else active
 
 

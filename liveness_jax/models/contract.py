@@ -9,6 +9,8 @@ Variables = dict[str, Any]
 ATTACK, LIVE = 0, 1
 # A module may sow scalars into this collection, for training to keep small.
 PENALTIES = "penalties"
+# The collection of weights that do not train. The step and the optimiser only ever see "params".
+FROZEN = "frozen"
 
 
 def liveness_score(logits: Float[Array, "*batch 2"]) -> Float[Array, "*batch"]:

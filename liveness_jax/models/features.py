@@ -1,13 +1,13 @@
 """The maps that a backbone reads, from RGB bytes: colour, local binary patterns, or both."""
 
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, UInt8
+from jaxtyping import Array, Float, Int, Real, UInt8
 
 from liveness_jax.models import inputs
 
 
 def feature_maps(
-    rgb: UInt8[Array, "*batch height width 3"], features: str
+    rgb: Real[Array, "*batch height width 3"], features: str
 ) -> Float[Array, "*batch height width channels"]:
     if features == "rgb":
         return (rgb / 255 - jnp.asarray(inputs.IMAGENET_MEAN)) / jnp.asarray(inputs.IMAGENET_STD)

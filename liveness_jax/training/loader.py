@@ -9,10 +9,35 @@ from liveness_jax.data.dataset import Split
 from liveness_jax.data.feeds import Feed
 from liveness_jax.data.windows import sliding_windows
 from liveness_jax.training.augmentation import VERSIONS, Augmenter
+from liveness_jax.training.scenes.examples import Examples, Mixture
+from liveness_jax.training.stages import Stage
 from liveness_jax.training.step import Batch
 
 # A thread and not a process: forking breaks JAX and OpenCV. One, since more spend their time passing the GIL.
 _READ_OPTIONS = grain.ReadOptions(num_threads=1, prefetch_buffer_size=16)
+
+
+def stage_batches(stage: Stage, split: Split, share: slice) -> grain.DatasetIterator[Batch]:
+    batch_size, seed = stage.settings.batch_size, stage.shuffle_seed
+    if stage.mixture:
+        return mixed_batches(split, stage.mixture, batch_size, seed, share)
+    return training_batches(split, stage.feed, batch_size, seed, stage.settings.augment, share)
+
+
+def mixed_batches(
+    split: Split, mixture: Mixture, batch_size: int, seed: int, share: slice = slice(None)
+) -> grain.DatasetIterator[Batch]:
+    """Like `training_batches`, but every other example is live, and each has a random stream of its own."""
+    examples, rows = Examples(split, mixture), range(batch_size)[share]
+
+    def gather(_: int, rng: np.random.Generator) -> Batch:
+        seeds, is_live = rng.integers(2**63, size=batch_size)[share], [row % 2 == 0 for row in rows]
+        scenes = map(examples.make, map(np.random.default_rng, seeds), is_live)
+        return Batch(np.stack(list(scenes)), np.array(is_live))
+
+    return iter(
+        grain.MapDataset.range(1).repeat().random_map(gather, seed=seed).to_iter_dataset(_READ_OPTIONS)
+    )
 
 
 def training_batches(

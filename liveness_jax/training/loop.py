@@ -17,7 +17,7 @@ from liveness_jax.errors import LivenessError
 from liveness_jax.models.contract import Variables
 from liveness_jax.training.checkpoints import Checkpoints, Progress
 from liveness_jax.training.devices import Placement
-from liveness_jax.training.loader import training_batches
+from liveness_jax.training.loader import stage_batches
 from liveness_jax.training.scoring import score_faces
 from liveness_jax.training.selection import better_of, judge
 from liveness_jax.training.stages import Stage
@@ -65,10 +65,7 @@ def train_stage(
     take_metrics = jax.jit(
         lambda kept: (kept.compute(), TrainMetrics.empty()), out_shardings=placement.replicated
     )
-    share = placement.share(settings.batch_size)
-    batches = training_batches(
-        train, stage.feed, settings.batch_size, stage.shuffle_seed, settings.augment, share
-    )
+    batches = stage_batches(stage, train, placement.share(settings.batch_size))
     if progress.loader_position:
         batches.set_state(progress.loader_position)
     done = int(progress.state.step)

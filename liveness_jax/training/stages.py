@@ -8,18 +8,30 @@ from typing import Any
 import jax
 import numpy as np
 import optax
+from flax import traverse_util
 from ml_collections import ConfigDict
 
 from liveness_jax.data.feeds import Feed, feed_for
-from liveness_jax.models.architecture import LSCNN, VGG16, VGG_LSTM, Architecture, SequenceArchitecture
+from liveness_jax.models.architecture import (
+    LSCNN,
+    TWO_VIEW,
+    VGG16,
+    VGG_LSTM,
+    AnyArchitecture,
+    SequenceArchitecture,
+    TwoViewArchitecture,
+)
 from liveness_jax.models.contract import Variables
 from liveness_jax.models.lscnn import LsCNN, PatchNets
 from liveness_jax.models.pretrained import insert_pretrained
 from liveness_jax.models.surgery import assemble_lscnn
 from liveness_jax.models.transfer import continue_from
+from liveness_jax.models.two_view import TwoView
 from liveness_jax.models.vgg_lstm import VggLstm
+from liveness_jax.training.scenes.examples import Mixture
 
 PATCHNETS = "patchnets"
+_WARM_UP_STEPS, _OUTPUT_SPEED, _LABEL_SMOOTHING = 10, 30, 0.05
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,14 +47,18 @@ class Stage:
     settings: ConfigDict  # The config's `training` section.
     micro_batches: int = 1
     penalty_weight: float = 0
+    label_smoothing: float = 0
+    mixture: Mixture | None = None  # If given, examples are made afresh, and there are no epochs.
 
 
 def plan_stages(
-    config: ConfigDict, architecture: Architecture | SequenceArchitecture, pixel_mean: tuple[float, ...]
+    config: ConfigDict, architecture: AnyArchitecture, pixel_mean: tuple[float, ...]
 ) -> list[Stage]:
     """The last one gives the model."""
     if isinstance(architecture, SequenceArchitecture):
         return [_sequence_stage(config, architecture)]
+    if isinstance(architecture, TwoViewArchitecture):
+        return [_two_view_stage(config, architecture)]
     settings = config.training
     init_std = settings.top_init_std if config.local_pretraining else settings.init_std
     lscnn = LsCNN(architecture, pixel_mean, init_std, settings.precision)
@@ -65,10 +81,27 @@ def _sequence_stage(config: ConfigDict, architecture: SequenceArchitecture) -> S
     )
 
 
+def _two_view_stage(config: ConfigDict, architecture: TwoViewArchitecture) -> Stage:
+    stage = _stage(config, TWO_VIEW, TwoView(architecture), insert_pretrained)
+    warm_up = min(_WARM_UP_STEPS, stage.steps - 1)
+    schedule = optax.warmup_cosine_decay_schedule(1 / (warm_up + 1), 1, warm_up, stage.steps)
+    # The output layers start from zero, and the rest from ImageNet.
+    faster_outputs = optax.masked(
+        optax.scale(_OUTPUT_SPEED),
+        lambda params: traverse_util.path_aware_map(lambda path, _: "output" in path, params),
+    )
+    return dataclasses.replace(
+        stage,
+        optimizer=optax.chain(stage.optimizer, optax.scale_by_schedule(schedule), faster_outputs),
+        label_smoothing=_LABEL_SMOOTHING,
+        mixture=Mixture(config.two_view.simulated_share, config.training.augment),
+    )
+
+
 def _stage(
     config: ConfigDict,
     name: str,
-    module: LsCNN | PatchNets | VggLstm,
+    module: LsCNN | PatchNets | VggLstm | TwoView,
     inherit: Callable[[Variables, Variables], Variables],
 ) -> Stage:
     # By name and not position, so that lsCNN and its control see the same batches.

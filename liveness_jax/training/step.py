@@ -41,10 +41,11 @@ def initial_state(stage: Stage, previous: Variables) -> TrainState:
 
 
 def cross_entropy(
-    scores: Float[ArrayLike, "*nets batch"], is_live: Bool[ArrayLike, "batch"]
+    scores: Float[ArrayLike, "*nets batch"], is_live: Bool[ArrayLike, "batch"], smoothing: float = 0
 ) -> Float[Array, "*nets"]:
     """Of the two-way softmax, which is the sigmoid of the score."""
-    return optax.sigmoid_binary_cross_entropy(jnp.asarray(scores), jnp.asarray(is_live)).mean(-1)
+    targets = jnp.where(jnp.asarray(is_live), 1 - smoothing, smoothing)
+    return optax.sigmoid_binary_cross_entropy(jnp.asarray(scores), targets).mean(-1)
 
 
 class _Outcome(NamedTuple):
@@ -76,7 +77,7 @@ def _differentiate(stage: Stage, variables: Variables, batch: Batch, dropout_key
         )
         penalty = stage.penalty_weight * sum(jax.tree.leaves(statistics.pop(PENALTIES, {})))
         scores = liveness_score(logits)
-        losses = cross_entropy(scores, batch.is_live)
+        losses = cross_entropy(scores, batch.is_live, stage.label_smoothing)
         # A sum, so that each stacked net gets the gradient that it would get alone.
         return losses.sum() + penalty, (losses.mean(), jnp.mean((scores >= 0) != batch.is_live), statistics)
 

@@ -21,8 +21,8 @@ OFFICIAL_COUNTS = {
     ("test", "client"): 3362,
     ("test", "imposter"): 5761,
 }
-# It tests on one of the two training sessions, for choices that must not see the official test set.
-_SESSIONS = "sessions"
+# They test on one of the two training sessions, for choices that must not see the official test set.
+_SESSIONS, _STRANGERS = _HELD_OUT = ("sessions", "strangers")
 # The detected release adds x and y of both eyes and the nose.
 _LINE = re.compile(r"(?P<path>.*?)(?P<points>(?:\s+-?\d{1,4}(?:\.\d*)?){6})?")
 
@@ -49,7 +49,7 @@ DETECTED = Release("detected", "Detectedface", "face", "jpg")
 
 
 def index_nuaa(release: Release, settings: ConfigDict) -> Index:
-    protocol = chosen_protocol(settings, ["official", _SESSIONS], with_folds=[_SESSIONS])
+    protocol = chosen_protocol(settings, ["official", *_HELD_OUT], with_folds=_HELD_OUT)
     if settings.fold > 2:
         raise LivenessError(f"NUAA has two training sessions, so data.fold is 1 or 2, not {settings.fold}.")
     root = _find_release(settings.root, release)
@@ -74,16 +74,24 @@ def index_nuaa(release: Release, settings: ConfigDict) -> Index:
             shortfalls[split].append(f"{absent:,} of the images in {listing.name} cannot be found")
         splits[split] += samples
     details = [release.name]
-    if protocol == _SESSIONS:
-        held_out = [sample for sample in splits["train"] if _session(sample) == settings.fold]
-        splits = {"train": [s for s in splits["train"] if _session(s) != settings.fold], "test": held_out}
-        shortfalls["test"] = []
-        details.append(f"training session {settings.fold} held out")
+    if protocol in _HELD_OUT:
+        splits, shortfalls["test"] = _hold_out(splits["train"], settings.fold, protocol == _STRANGERS), []
+        people = " and its people" if protocol == _STRANGERS else ""
+        details.append(f"training session {settings.fold}{people} held out")
     if settings.clip_frames > 1:
         splits = {split: _clips(stills, settings.clip_frames) for split, stills in splits.items()}
         details.append(f"clips of {settings.clip_frames} frames")
     title = f"NUAA ({', '.join(details)})"
     return Index(title, (root,), splits, release.channels, release.crop, shortfalls=shortfalls)
+
+
+def _hold_out(stills: Sequence[Sample], session: int, with_its_people: bool) -> dict[str, list[Sample]]:
+    """Most people came on both days. To part them, even numbers keep session 1, and odd ones session 2."""
+    kept = [s for s in stills if not with_its_people or int(s.subject) % 2 != _session(s) % 2]
+    return {
+        "train": [still for still in kept if _session(still) != session],
+        "test": [still for still in kept if _session(still) == session],
+    }
 
 
 def _sequence_and_frame(still: Sample) -> tuple[str, int]:

@@ -1,4 +1,4 @@
-"""The JAX side of the Winograd kernels: a 3 × 3 convolution that keeps the maps' size, with bias and ReLU."""
+"""The JAX side of the Winograd kernels: a 3 × 3 convolution that keeps the maps' size."""
 
 import math
 
@@ -21,27 +21,32 @@ _ITEM_OUTPUTS, _ITEM_INPUTS, _SLAB = 256, 64, 2112
 
 
 @jax.custom_vjp
-def winograd_layer(maps: Maps, kernel: Kernel, bias: Bias) -> Maps:
+def winograd_layer(maps: Maps, kernel: Kernel, bias: Bias | None) -> Maps:
+    """A ReLU follows the bias. With no bias, it is the convolution alone."""
     return _convolve(maps, kernel, bias)
 
 
-def _forward(maps: Maps, kernel: Kernel, bias: Bias) -> tuple[Maps, tuple[Maps, Kernel, Maps]]:
-    active = _convolve(maps, kernel, bias)
-    return active, (maps, kernel, active)
+def _forward(maps: Maps, kernel: Kernel, bias: Bias | None) -> tuple[Maps, tuple[Maps, Kernel, Maps | None]]:
+    result = _convolve(maps, kernel, bias)
+    return result, (maps, kernel, None if bias is None else result)
 
 
-def _backward(saved: tuple[Maps, Kernel, Maps], gradient: Maps) -> tuple[Maps, Kernel, Bias]:
+def _backward(saved: tuple[Maps, Kernel, Maps | None], gradient: Maps) -> tuple[Maps, Kernel, Bias | None]:
     maps, kernel, active = saved
-    gradient = jnp.where(active > 0, gradient, 0)
-    maps_gradient = _convolve(gradient, kernel[::-1, ::-1].swapaxes(2, 3), jnp.zeros(0, jnp.float32))
-    return maps_gradient, _kernel_gradient(maps, gradient), gradient.sum((0, 1, 2))
+    if active is not None:
+        gradient = jnp.where(active > 0, gradient, 0)
+    maps_gradient = _convolve(gradient, kernel[::-1, ::-1].swapaxes(2, 3), None)
+    return (
+        maps_gradient,
+        _kernel_gradient(maps, gradient),
+        None if active is None else gradient.sum((0, 1, 2)),
+    )
 
 
 winograd_layer.defvjp(_forward, _backward)
 
 
-def _convolve(maps: Maps, kernel: Kernel, bias: Bias) -> Maps:
-    """With an empty bias there is no ReLU either."""
+def _convolve(maps: Maps, kernel: Kernel, bias: Bias | None) -> Maps:
     outputs = kernel.shape[-1]
     kernel = jnp.pad(kernel, ((0, 0), (0, 0), (0, -maps.shape[-1] % LANES), (0, 0)))
 
@@ -58,7 +63,7 @@ def _convolve(maps: Maps, kernel: Kernel, bias: Bias) -> Maps:
     operands = (
         _in_blocks(maps, LANES),
         _in_blocks(kernel, _OUTPUTS_ABREAST),
-        _in_blocks(bias, _OUTPUTS_ABREAST),
+        _in_blocks(jnp.zeros(0, jnp.float32) if bias is None else bias, _OUTPUTS_ABREAST),
     )
     (out,) = on_each_device(on_one_device, splitting_devices(len(maps)), operands, (True, False, False))
     return out.reshape(*maps.shape[:3], -1)[..., :outputs]

@@ -1,0 +1,63 @@
+"""A sample's faces, however its data set presents them."""
+
+import itertools
+from collections.abc import Callable
+
+import numpy as np
+
+from liveness_jax.data.index import Index, Sample
+from liveness_jax.errors import LivenessError
+from liveness_jax.faces.boxes import Face
+from liveness_jax.faces.extraction import (
+    AnyRecord,
+    Sighting,
+    extract_faces,
+    is_upside_down,
+    open_detector,
+    sight,
+    turned_over,
+)
+from liveness_jax.faces.images import read_image
+from liveness_jax.faces.media import read_frames
+from liveness_jax.faces.settings import EYE_CROP, FaceSettings
+
+_FRAMES_TO_FIND_UP = 5
+
+
+class FaceReader:
+    """It may be shared between threads."""
+
+    def __init__(self, index: Index, settings: FaceSettings, weights_folder: str, threads: int) -> None:
+        self._settings, self._channels = settings, index.channels
+        is_cropped = index.crop != EYE_CROP
+        self._detector = None if is_cropped else open_detector(settings.detector, weights_folder, threads)
+
+    def read(self, file: Sample, new_record: Callable[[], AnyRecord], span: slice = slice(None)) -> AnyRecord:
+        """Of a video, only the frames in `span`."""
+        detector, settings = self._detector, self._settings
+        if not detector or file.eyes:
+            sighting, record = self._sight_whole(file), new_record()
+            record.add(0, sighting)
+            record.frames_read = 1
+            return record
+        frames = read_frames(file.path)
+        if file.may_be_upside_down:
+            # Judged by the picture, so that a clip is turned once whether or not it has a rotation tag.
+            first = list(itertools.islice(frames, _FRAMES_TO_FIND_UP))
+            frames = itertools.chain(first, frames)
+            if is_upside_down(first, detector, settings.min_size):
+                frames = map(turned_over, frames)
+        return extract_faces(itertools.islice(frames, span.start, span.stop), detector, settings, new_record)
+
+    def _sight_whole(self, file: Sample) -> Sighting:
+        """Of a still that others have cropped to the face."""
+        image = read_image(file.path, self._channels)
+        (height, width, _), size = image.shape, self._settings.size
+        whole = Face(np.array([0, 0, width, height]), np.reshape(file.eyes, (-1, 2)), 1)
+        if file.eyes:
+            return sight(image, whole, (), self._settings)
+        if (height, width) != (size, size):
+            raise LivenessError(
+                f"{file.path}: {width} × {height} pixels, but the network takes {size} × {size}."
+            )
+        return Sighting(image, whole, image, "")

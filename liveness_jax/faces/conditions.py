@@ -1,0 +1,66 @@
+"""Simulated changes to a frame, for testing a model under stress. Each moves the face along with it."""
+
+import dataclasses
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from liveness_jax.faces.boxes import Face
+from liveness_jax.faces.crop import crop_face, crop_place
+from liveness_jax.faces.images import Image, through_jpeg
+from liveness_jax.faces.settings import FaceSettings
+
+Scene = tuple[Image, Face]
+
+_DARKER, _BRIGHTER, _BLUR, _JPEG_QUALITY, _SMALL_FACE = 0.5, 1.8, 0.05, 15, 48
+
+
+@dataclasses.dataclass(frozen=True)
+class Condition:
+    title: str
+    change: Callable[[Image, Face], Scene]
+
+    def crop(self, image: Image, face: Face, settings: FaceSettings) -> Image:
+        """The change is made to the frame's own pixels, but only to those that the crop will show."""
+        left, top, side = crop_place(face, settings)
+        return crop_face(*self.change(*_within(image, face, (left, top, left + side, top + side))), settings)
+
+
+def _within(image: Image, face: Face, box: tuple[int, ...]) -> Scene:
+    height, width, _ = image.shape
+    left, top = np.clip(box[:2], 0, (width - 1, height - 1)).tolist()
+    part, corner = image[top : max(box[3], top + 1), left : max(box[2], left + 1)], np.array([left, top])
+    return part, Face(face.box - np.tile(corner, 2), face.landmarks - corner, face.confidence)
+
+
+def _lit(gain: float) -> Callable[[Image, Face], Scene]:
+    return lambda image, face: (cv2.convertScaleAbs(image, alpha=gain), face)
+
+
+def _blurred(image: Image, face: Face) -> Scene:
+    width = round(_BLUR * face.size) | 1
+    return cv2.blur(image, (width, width)), face
+
+
+def _shrunk(image: Image, face: Face) -> Scene:
+    scale = min(1, _SMALL_FACE / face.size)
+    size = [max(1, round(side * scale)) for side in image.shape[1::-1]]
+    small = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    return small, Face(face.box * scale, face.landmarks * scale, face.confidence)
+
+
+CONDITIONS = {
+    "unchanged": Condition("Unchanged", lambda image, face: (image, face)),
+    "darker": Condition(f"Darker: levels × {_DARKER}", _lit(_DARKER)),
+    "brighter": Condition(f"Brighter: levels × {_BRIGHTER}", _lit(_BRIGHTER)),
+    "blurred": Condition(f"Blurred over {_BLUR:.0%} of the face's size", _blurred),
+    "jpeg": Condition(
+        f"JPEG of quality {_JPEG_QUALITY}", lambda image, face: (through_jpeg(image, _JPEG_QUALITY), face)
+    ),
+    "smaller": Condition(f"Face shrunk to {_SMALL_FACE} px", _shrunk),
+    "zoomed": Condition(
+        "Zoomed in to the face's box",
+        lambda image, face: _within(image, face, tuple(face.box.round().astype(int))),
+    ),
+}

@@ -1,0 +1,1 @@
+"""The two-view network's training examples, each made afresh from wide crops."""
