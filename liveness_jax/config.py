@@ -112,9 +112,9 @@ def default_config() -> ConfigDict:
             "two_view": {
                 "weights": "",
                 "views": BOTH,
-                "simulated_share": 0.6,
+                "simulated_share": 0.8,
                 "steps": 600,
-                "learning_rate": 1e-4,
+                "learning_rate": 2.5e-4,
             },
             "paper": {
                 "source": "",

@@ -18,7 +18,8 @@ from liveness_jax.evaluation.report import render_report
 from liveness_jax.evaluation.tables import format_change
 from liveness_jax.files import write_atomically, write_json
 from liveness_jax.hosts import Hosts
-from liveness_jax.inference.model_folder import Model, Seen, save_model
+from liveness_jax.inference.model import Model
+from liveness_jax.inference.model_folder import Seen, save_model
 from liveness_jax.models.architecture import LSCNN
 from liveness_jax.models.contract import Variables
 from liveness_jax.models.pretrained import Pretrained

@@ -10,10 +10,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import platformdirs
+
 from liveness_jax.errors import LivenessError
 
 UNFINISHED_SUFFIX = ".unfinished"
-BOOLEANS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
+BOOLEANS = dict.fromkeys(("true", "yes", "1", "1.0"), True) | dict.fromkeys(
+    ("false", "no", "0", "0.0"), False
+)
+
+
+def user_cache() -> Path:
+    return platformdirs.user_cache_path("liveness_jax")
 
 
 @contextlib.contextmanager
@@ -79,8 +87,11 @@ def open_atomically(path: Path, shared: bool = False) -> Iterator[BinaryIO]:
         with unfinished.open("wb") as file:
             yield file
         unfinished.replace(path)
-    except BaseException:
-        unfinished.unlink(missing_ok=True)
+    except BaseException as error:
+        with contextlib.suppress(OSError):
+            unfinished.unlink()
+        if isinstance(error, OSError) and error.filename in (None, str(unfinished)):
+            error.filename = str(path)  # A full disk's error names no file.
         raise
 
 

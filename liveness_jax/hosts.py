@@ -14,6 +14,7 @@ from typing import Any
 from liveness_jax.errors import LivenessError
 from liveness_jax.files import to_json
 from liveness_jax.run_folder import RunFolder, defining_fields
+from liveness_jax.stopping import Stopped
 
 # Finding faces can take hours. A host that has died is noticed sooner, by its missing heartbeat.
 _LONGEST_WAIT_MS = 7 * 24 * 3600 * 1000
@@ -99,7 +100,7 @@ def join_hosts(coordinator: str | None, count: int | None, rank: int | None) -> 
         jax.devices()  # Now, since the hosts exchange their devices and would not wait long for each other.
         yield hosts
         hosts.wait()
-    except BaseException:
+    except BaseException as error:
         # At exit JAX would wait for hosts that are waiting for this one. They stop once it is gone.
-        atexit.register(os._exit, 1)
+        atexit.register(os._exit, error.exit_status if isinstance(error, Stopped) else 1)
         raise

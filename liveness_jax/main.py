@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from liveness_jax import commands, deployment, runtime
+from liveness_jax import commands, deployment, runtime, stopping
 from liveness_jax.arguments import parse_arguments
 from liveness_jax.errors import LivenessError
 
@@ -26,18 +26,24 @@ def main(words: Sequence[str] | None = None) -> int:
     runtime.keep_freed_memory()
     try:
         arguments = parse_arguments(sys.argv[1:] if words is None else words)
-        _COMMANDS[arguments.command](arguments)
+        with stopping.handle_signals():
+            _COMMANDS[arguments.command](arguments)
     except BrokenPipeError:  # As after `| head`. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except (LivenessError, OSError) as error:
+    except LivenessError as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
-    except KeyboardInterrupt:
+    except OSError as error:
         print(
-            "Interrupted. The same command resumes a training run from its last checkpoint.", file=sys.stderr
+            f"error: {error.filename}: {error.strerror}." if error.filename else f"error: {error}",
+            file=sys.stderr,
         )
-        return 130
+        return 1
+    except stopping.Stopped as stop:
+        resumes = arguments.command in ("run", "prepare", "evaluate")
+        print("Stopped." + " The same command goes on from here." * resumes, file=sys.stderr)
+        return stop.exit_status
     return 0
 
 

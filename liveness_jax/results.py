@@ -14,7 +14,7 @@ from liveness_jax.evaluation.scores import Scores, read_scores, write_frame_scor
 from liveness_jax.faces.conditions import CONDITIONS
 from liveness_jax.faces.images import encode_image
 from liveness_jax.faces.quality import find_refusal
-from liveness_jax.inference.model_folder import OWN_CROPS, Model
+from liveness_jax.inference.model import OWN_CROPS, Model
 from liveness_jax.inference.stress import stress_test
 from liveness_jax.models.contract import Variables
 from liveness_jax.run_folder import RunFolder

@@ -11,14 +11,8 @@ from liveness_jax.config import default_config, fields
 from liveness_jax.data.dataset import Dataset
 from liveness_jax.data.index import Index
 from liveness_jax.errors import LivenessError
-from liveness_jax.inference.model_folder import (
-    Model,
-    Seen,
-    find_model,
-    load_model,
-    read_seen_files,
-    weights_digest,
-)
+from liveness_jax.inference.model import Model
+from liveness_jax.inference.model_folder import Seen, find_model, load_model, read_seen_files, weights_digest
 from liveness_jax.models.architecture import LSCNN
 from liveness_jax.run_folder import defining_fields
 

@@ -13,6 +13,8 @@ import time
 import warnings
 from pathlib import Path
 
+from liveness_jax.files import user_cache
+
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 _COMPILED_BYTES = 2**29
 _TOLERATED_GROWTH = 2**27
@@ -49,11 +51,9 @@ def _release_abandoned_memory(libc: ctypes.CDLL) -> None:
 def cache_compilation() -> None:
     """Keeps compiled steps for later runs. They are code, so they stay in the user's own cache folder."""
     import jax
-    import platformdirs
 
     if jax.config.values["jax_compilation_cache_dir"] is None:
-        folder = platformdirs.user_cache_path("liveness_jax") / "compiled"
-        jax.config.update("jax_compilation_cache_dir", str(folder))
+        jax.config.update("jax_compilation_cache_dir", str(user_cache() / "compiled"))
         jax.config.update("jax_compilation_cache_max_size", _COMPILED_BYTES)
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
         # A cache that cannot be read or written only costs time.

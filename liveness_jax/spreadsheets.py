@@ -12,11 +12,12 @@ from pathlib import Path
 from liveness_jax.errors import LivenessError
 
 _MAX_TITLE_ROWS = 20
-_FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
+_FORMULA_START = re.compile(r"'*(?:\s*[=+\-@]|\t)")
 
 
 def escape(text: str) -> str:
     """Keeps a spreadsheet from running a name as a formula."""
+    text = text.replace("\r", "\n")  # The writer quotes only the line end that it uses itself.
     return f"'{text}" if _FORMULA_START.match(text) else text
 
 
@@ -34,10 +35,13 @@ def read_rows(
     path: Path,
     text: str,
     columns: Sequence[str],
-    required: Sequence[str],
+    required: Sequence[str | tuple[str, ...]],
     synonyms: Mapping[str, str] | None = None,
 ) -> Iterator[tuple[int, tuple[str, ...]]]:
-    """Each row's line number, and its cells in the order of `columns`. An absent column's are empty."""
+    """Each row's line number, and its cells in the order of `columns`. An absent column's are empty.
+
+    Of a tuple in `required`, one column is enough.
+    """
     lines = io.StringIO(text)
     header_line, delimiter, header = _find_header(path, lines, required, synonyms or {})
     if repeated := [column for column in columns if header.count(column) > 1]:
@@ -58,14 +62,17 @@ def read_rows(
 
 
 def _find_header(
-    path: Path, lines: Iterator[str], required: Sequence[str], synonyms: Mapping[str, str]
+    path: Path, lines: Iterator[str], required: Sequence[str | tuple[str, ...]], synonyms: Mapping[str, str]
 ) -> tuple[int, str, list[str]]:
     """Its line number, separator and column names. Title rows may stand above it."""
+    choices = [(names,) if isinstance(names, str) else names for names in required]
     for number, line in enumerate(itertools.islice(lines, _MAX_TITLE_ROWS + 1), 1):
         for delimiter in ",;\t|":
             cells = line.rstrip(f"{delimiter} \n").split(delimiter)
             names = (re.sub(r"[ -]", "_", cell.strip('" \t').lower()) for cell in cells)
             header = [synonyms.get(name, name) for name in names]
-            if set(required) <= set(header):
+            if all(set(choice) & set(header) for choice in choices):
                 return number, delimiter, header
-    raise LivenessError(f"{path}: found no header row with the columns {', '.join(required)}.")
+    raise LivenessError(
+        f"{path}: found no header row with the columns {', '.join(choice[0] for choice in choices)}."
+    )

@@ -11,6 +11,8 @@ from liveness_jax import Predictor
 from liveness_jax.faces.extraction import open_detector
 from liveness_jax.faces.settings import DETECTORS
 from liveness_jax.main import main
+from tests.resnet_weights import write_resnet_weights
+from tests.scenes import clip, write
 from tests.support import SEQUENCE_DEMO, TINY, TINY_DEMO, index
 from tests.trees import write_casia, write_nuaa, write_replay
 from tests.vgg_weights import write_vgg_weights
@@ -89,6 +91,30 @@ def vgg_weights(tmp_path_factory):
     path = write_vgg_weights(tmp_path_factory.mktemp("vgg") / "vgg16.safetensors")
     yield path
     path.unlink()  # It is large, and pytest keeps the folders of past sessions.
+
+
+@pytest.fixture(scope="session")
+def resnet_weights(tmp_path_factory):
+    return write_resnet_weights(tmp_path_factory.mktemp("resnet") / "resnet18.safetensors")
+
+
+@pytest.fixture(scope="session")
+def two_view_run(cli, resnet_weights, tmp_path_factory):
+    """The default recipe, after a few steps on own data."""
+    data, folder = tmp_path_factory.mktemp("captures"), tmp_path_factory.mktemp("two_view")
+    for person in range(5):
+        write(data / f"live/{person}/clip.mov", clip(person))
+        write(data / f"attack/print/{person}/clip.mov", clip(person, False))
+    words = [
+        "--config",
+        "custom",
+        f"--config.data.root={data}",
+        f"--config.two_view.weights={resnet_weights}",
+    ]
+    words += ["--config.max_steps=4", "--config.training.batch_size=8", "--workdir", folder]
+    result = cli(*words)
+    assert result.status == 0, result.err
+    return SimpleNamespace(folder=folder, data=data, words=words)
 
 
 @pytest.fixture(scope="session", params=DETECTORS)

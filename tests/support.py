@@ -124,6 +124,13 @@ def read_json(path):
     return json.loads(path.read_text())
 
 
+def drop_digest(model):
+    """As in an older model, whose weights can be changed unnoticed."""
+    description = read_json(model / "model.json")
+    del description["weights_sha256"]
+    (model / "model.json").write_text(json.dumps(description))
+
+
 class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()

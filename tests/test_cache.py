@@ -7,7 +7,7 @@ import time
 import numpy as np
 import pytest
 
-from liveness_jax.data import preparation
+from liveness_jax.data import face_reader
 from liveness_jax.errors import LivenessError
 from liveness_jax.faces.extraction import Crops, extract_faces
 from liveness_jax.faces.media import read_frames
@@ -31,7 +31,7 @@ def captures(tmp_path):
 def prepare(tmp_path, captures, monkeypatch):
     """Returns the data set, and the number of files that were decoded for it."""
     decoded = []
-    monkeypatch.setattr(preparation, "read_frames", lambda path: decoded.append(path) or read_frames(path))
+    monkeypatch.setattr(face_reader, "read_frames", lambda path: decoded.append(path) or read_frames(path))
 
     def run(overrides=None, root=captures):
         decoded.clear()
@@ -44,7 +44,7 @@ def test_faces_are_stored_losslessly_for_reading_in_any_order(prepare, mtcnn):
     dataset, _ = prepare()
     train = dataset.splits["train"]
     crops = [extract_faces(read_frames(s.path), mtcnn, dataset.face_settings, Crops) for s in train.samples]
-    expected = np.frombuffer(b"".join(c.pixels.getvalue() for c in crops), np.uint8).reshape(6, 96, 96, 3)
+    expected = np.frombuffer(b"".join(c.pixels.getvalue() for c in crops), np.uint8).reshape(6, 192, 192, 3)
     rows = np.array([5, 0, 3, 3, 2])
     np.testing.assert_array_equal([train.faces[row] for row in rows], expected[rows])
     assert dataset.pixel_mean() == pytest.approx(expected.mean((0, 1, 2)))
@@ -55,8 +55,9 @@ def test_only_new_content_or_new_settings_are_extracted(prepare, captures, tmp_p
     assert (decoded, prepare()[1]) == (6, 0)
     moved, decoded = prepare(root=shutil.copytree(captures, tmp_path / "moved"))
     assert (decoded, moved.fingerprint) == (0, first.fingerprint)
+    assert prepare({"family": "lscnn"})[1] == 6
     for setting in ("margin=0.1", "eye_distance=60", "detector=haar", "resampling=nearest", "min_size=50"):
-        assert prepare(dict([f"faces.{setting}".split("=")]))[1] == 6
+        assert prepare(dict([("family", "lscnn"), f"faces.{setting}".split("=")]))[1] == 6
 
 
 def test_a_large_file_that_changes_with_its_size_and_date_kept_is_noticed(prepare, captures):

@@ -51,6 +51,8 @@ from tests.support import REPOSITORY, run_python
         ("--config nuaa_vgg_lstm --config.vgg_lstm.patch_size=512 --config.vgg_lstm.frames=99", "limit is"),
         ("--config nuaa_vgg_lstm", "Give --config.data.root=DIR"),
         ("--config nuaa_compact_lstm --config.data.protocol=sessions --config.data.fold=3", "is 1 or 2"),
+        ("--config custom --config.lscnn.steps=5", "no effect with the two_view family"),
+        ("--config custom --config.two_view.simulated_share=60", "must be from 0 to 1"),
         ("evaluate nowhere --config demo", "nowhere is not a folder"),
         ("metric", "Did you mean metrics?"),
         ("metrics --test test.csv", "--threshold"),

@@ -13,7 +13,7 @@ from liveness_jax.evaluation.scores import Scores, read_scores
 from liveness_jax.faces.settings import FaceSettings
 from liveness_jax.inference.model_folder import load_model
 from liveness_jax.models.contract import liveness_score
-from tests.support import TINY, Page, all_faces, load, read_json
+from tests.support import TINY, Page, all_faces, drop_digest, load, read_json
 
 
 def test_the_demo_learns(demo_run):
@@ -100,6 +100,7 @@ def test_the_model_folder_alone_gives_the_runs_scores(demo_run):
 )
 def test_a_model_folder_is_loaded_strictly(demo_run, tmp_path, name, damage, message):
     folder = shutil.copytree(demo_run.folder / "model", tmp_path / "model")
+    drop_digest(folder)
     (folder / name).write_bytes(damage((folder / name).read_bytes()))
     with pytest.raises(LivenessError, match=message):
         load_model(folder)

@@ -164,6 +164,15 @@ def test_the_sessions_protocol_never_touches_the_test_set(nuaa_root, fold):
     assert f"session {fold} held out" in found.title
 
 
+@pytest.mark.parametrize("fold", [1, 2])
+def test_the_strangers_protocol_shares_neither_a_day_nor_a_person(nuaa_root, fold):
+    for listing in nuaa_root.glob("*_train_*.txt"):
+        listing.write_text(listing.read_text().replace("_01_3.bmp", "_02_3.bmp"))
+    train, test = index("nuaa", root=nuaa_root, protocol="strangers", fold=fold).splits.values()
+    assert [{int(s.name.split("_")[3]) for s in side} for side in (train, test)] == [{3 - fold}, {fold}]
+    assert not {s.subject for s in train} & {s.subject for s in test}
+
+
 def test_the_fingerprint_of_normalized_nuaa_is_that_of_stored_runs(nuaa_root):
     digest = hashlib.sha256()
     for name, samples in index("nuaa", root=nuaa_root).splits.items():

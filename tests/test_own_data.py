@@ -136,7 +136,10 @@ def test_manifests_as_people_save_them(tmp_path, expected, rewrite):
     ("text", "message"),
     [
         (MANIFEST + "x.jpg,lve,ann,", r"list\.csv, line 12: the label 'lve'"),
-        (MANIFEST + "x.jpg,1,ann,", "line 12: the label '1'"),
+        (MANIFEST + "x.jpg,1,ann,", "line 12: the label '1' could mean either"),
+        (MANIFEST + "x.jpg,TRUE,ann,", "line 12: the label 'TRUE' could mean either"),
+        ("path,is_live\nx.jpg,perhaps", "line 2: is_live is 'perhaps'"),
+        ("path,label,is_spoof\nx.jpg,live,1", "line 2: it is labelled both"),
         (MANIFEST + ",live,ann,", "line 12: the path is empty"),
         (MANIFEST + "./ann/a.jpg,live,ann,", "line 12: ./ann/a.jpg is already on line 2"),
         (MANIFEST + "x.jpg,live,ann,Print", "'print' is also on a bona fide row"),
@@ -184,7 +187,15 @@ def test_stills_and_videos_train_together_and_names_stay_text(cli, tmp_path):
         write(root / f"live/{person}.mp4", clip(person, form="h264.mp4"))
         write(root / f"attack/=<b>/{person}.mkv", clip(person, False, "h264.mkv"))
     write(root / "live/phone.heic", b"cannot be decoded")
-    result = cli("--config", "custom", f"--config.data.root={root}", *TRIAL, "--workdir", folder)
+    result = cli(
+        "--config",
+        "custom",
+        f"--config.data.root={root}",
+        "--config.family=lscnn",
+        *TRIAL,
+        "--workdir",
+        folder,
+    )
     assert result.status == 0, result.err
     page = Page(folder / "report.html")
     for text in (result.out, page.text):

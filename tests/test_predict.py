@@ -17,7 +17,7 @@ from liveness_jax.faces.quality import find_flaw
 from liveness_jax.inference.model_folder import read_model
 from liveness_jax.inference.saliency import occlusion_map
 from tests.scenes import drawn, frame, portrait, scene, video, write
-from tests.support import TRIAL, Page, json_lines, read_json, run_python, snapshot
+from tests.support import TRIAL, Page, drop_digest, json_lines, read_json, run_python, snapshot
 
 BLANK = frame()
 
@@ -195,6 +195,7 @@ def with_weights(change):
 )
 def test_a_damaged_model_is_refused_by_name(demo_run, tmp_path, name, damage, message):
     folder = shutil.copytree(demo_run.folder / "model", tmp_path / "model")
+    drop_digest(folder)
     (folder / name).write_bytes(damage((folder / name).read_bytes()))
     with pytest.raises(LivenessError, match=message):
         Predictor.load(folder)
@@ -203,6 +204,7 @@ def test_a_damaged_model_is_refused_by_name(demo_run, tmp_path, name, damage, me
 def test_an_infinite_score_is_an_error_and_never_live(demo_run, tmp_path):
     weights = shutil.copytree(demo_run.folder / "model", tmp_path / "model") / "weights.safetensors"
     overflow = with_weights(lambda w: w.update({"params/head/logits/bias": np.float32([0, np.inf])}))
+    drop_digest(weights.parent)
     weights.write_bytes(overflow(weights.read_bytes()))
     assert Predictor.load(weights.parent).predict(scene()).decision == "error"
 

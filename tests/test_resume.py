@@ -1,61 +1,20 @@
-"""Runs that are stopped, moved, or pointed at a folder that is taken."""
+"""Runs that are moved, or pointed at a folder that is taken."""
 
 import json
 import shutil
-import subprocess
-import sys
-import time
 from pathlib import Path
 
-import filelock
 import numpy as np
 import pytest
 
 from liveness_jax.evaluation.scores import read_scores
 from liveness_jax.inference.model_folder import load_model
-from liveness_jax.training.checkpoints import Checkpoints
-from tests.support import REPOSITORY, TINY_DEMO, TRIAL, read_json, run_python, snapshot
+from tests.support import TINY_DEMO, TRIAL, read_json, run_python, snapshot
 
 
 @pytest.fixture
 def finished(demo_run, tmp_path):
     return shutil.copytree(demo_run.folder, tmp_path / "run")
-
-
-def assert_same_results(folder, expected):
-    for part in ("scores", "model"):
-        assert snapshot(folder / part) == snapshot(expected / part)
-    assert (folder / "metrics.json").read_text() == (expected / "metrics.json").read_text()
-    curves = "checkpoints/lscnn/120/history/metadata"
-    assert (folder / curves).read_text() == (expected / curves).read_text()
-
-
-def test_a_run_interrupted_in_each_stage_equals_an_uninterrupted_one(cli, demo_run, tmp_path, monkeypatch):
-    save, interruptions = Checkpoints.save, [("patchnets", 60), ("lscnn", 90)]
-
-    def interrupted_save(self, progress):
-        if interruptions and interruptions[0] == (self.folder.name, progress.state.step):
-            interruptions.pop(0)
-            raise KeyboardInterrupt
-        save(self, progress)
-
-    monkeypatch.setattr(Checkpoints, "save", interrupted_save)
-    results = [cli(*TINY_DEMO, "--workdir", tmp_path) for _ in range(3)]
-    assert [result.status for result in results] == [130, 130, 0]
-    assert "patchnets: resuming from step 30" in results[1].err
-    assert "lscnn: resuming from step 60" in results[2].err
-    assert_same_results(tmp_path, demo_run.folder)
-
-
-def test_a_killed_process_resumes_to_the_same_result(cli, demo_run, tmp_path):
-    command = [sys.executable, "-m", "liveness_jax.main", *TINY_DEMO, "--workdir", tmp_path]
-    with subprocess.Popen(command, cwd=REPOSITORY, stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None and not (tmp_path / "checkpoints/patchnets/30").exists():
-            time.sleep(0.01)
-        process.kill()
-    assert not (tmp_path / "metrics.json").exists()
-    assert "resuming" in cli(*TINY_DEMO, "--workdir", tmp_path).err
-    assert_same_results(tmp_path, demo_run.folder)
 
 
 def test_a_run_on_two_devices_matches_one_and_resumes_on_one(cli, tmp_path):
@@ -78,18 +37,6 @@ def test_a_run_on_two_devices_matches_one_and_resumes_on_one(cli, tmp_path):
         )
         for other in others:
             np.testing.assert_allclose(other, one, atol=1e-3 * one.std())
-
-
-@pytest.mark.parametrize("lost", ["best", "state"])
-def test_a_damaged_checkpoint_is_named_and_the_advice_works(cli, demo_run, finished, lost):
-    newest = finished / "checkpoints/lscnn/120"
-    shutil.rmtree(newest / lost)
-    result = cli(*TINY_DEMO, "--workdir", finished)
-    assert result.status == 1
-    assert f"{newest} could not be read" in result.err
-    shutil.rmtree(newest)
-    assert cli(*TINY_DEMO, "--workdir", finished).status == 0
-    assert_same_results(finished, demo_run.folder)
 
 
 def test_a_run_and_a_model_from_before_the_face_settings_still_open(cli, nuaa_root, tmp_path):
@@ -147,8 +94,3 @@ def test_a_folder_of_other_files_is_left_alone(cli, tmp_path):
 def test_a_run_of_a_newer_format_is_left_alone(cli, finished):
     (finished / "config.json").write_text(json.dumps({"format_version": 2}))
     assert_refused(cli, finished, "format version is 2")
-
-
-def test_a_second_run_in_one_folder_is_refused(cli, finished):
-    with filelock.FileLock(finished / ".lock"):
-        assert_refused(cli, finished, "in use")

@@ -15,13 +15,12 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-import platformdirs
 from jaxtyping import Float64, Int
 
 from liveness_jax.errors import LivenessError
 from liveness_jax.faces.extraction import Crops
 from liveness_jax.faces.images import Image
-from liveness_jax.files import file_digest, open_atomically, write_atomically
+from liveness_jax.files import file_digest, open_atomically, user_cache, write_atomically
 
 # Raise it with any change to the entries or to the crops in them.
 VERSION = 3
@@ -31,7 +30,7 @@ _SCRATCH_IN_MEMORY_BYTES = 2**24
 
 
 def cache_folder(given: str) -> Path:
-    return Path(given or platformdirs.user_cache_path("liveness_jax")).expanduser()
+    return Path(given).expanduser() if given else user_cache()
 
 
 @dataclasses.dataclass(frozen=True, slots=True)

@@ -16,7 +16,7 @@ from jaxtyping import Bool, Float64
 from liveness_jax.errors import LivenessError
 from liveness_jax.evaluation.attack_types import AttackTypes
 from liveness_jax.files import BOOLEANS, open_atomically, read_text
-from liveness_jax.spreadsheets import escape, read_rows, unescape
+from liveness_jax.spreadsheets import escape, read_rows, spelling_key, unescape
 
 _REQUIRED_COLUMNS = ("is_bonafide", "attack_type", "score")
 _COLUMNS = ("claimed_id", "test_label", *_REQUIRED_COLUMNS, "simulated")
@@ -104,6 +104,13 @@ def _read_two_columns(path: Path, text: str) -> Scores:
 def _read_table(path: Path, text: str) -> Scores:
     values, attack_types, subjects, names = [], [], [], []
     simulated_cells, types = set(), AttackTypes()
+    first_spellings: dict[str, str] = {}
+
+    @functools.cache
+    def spelling(subject: str) -> str:
+        """Two spellings would count as two people, and narrow the intervals."""
+        return first_spellings.setdefault(spelling_key(unescape(subject)), unescape(subject))
+
     for line, cells in read_rows(path, text, _COLUMNS, _REQUIRED_COLUMNS):
         subject, name, label, attack_type, score, simulated = cells
         try:
@@ -111,7 +118,7 @@ def _read_table(path: Path, text: str) -> Scores:
             values.append(_score(score))
         except ValueError as error:
             raise LivenessError(f"{path}, line {line}: {error}.") from error
-        subjects.append(unescape(subject))
+        subjects.append(spelling(subject))
         names.append(unescape(name))
         simulated_cells.add(simulated)
     types.refuse_contradictions(path)

@@ -47,7 +47,7 @@ def _shrunk(image: Image, face: Face) -> Scene:
     scale = min(1, _SMALL_FACE / face.size)
     size = [max(1, round(side * scale)) for side in image.shape[1::-1]]
     small = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-    return small, Face(face.box * scale, face.landmarks * scale, face.confidence)
+    return small, Face(face.box * scale, (face.landmarks + 0.5) * scale - 0.5, face.confidence)
 
 
 CONDITIONS = {

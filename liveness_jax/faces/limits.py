@@ -1,7 +1,6 @@
 """How much input is decoded. Anything larger is refused from its header."""
 
 import dataclasses
-import math
 
 from liveness_jax.errors import LivenessError
 
@@ -16,8 +15,8 @@ class TooLargeError(LivenessError):
 class Limits:
     image_pixels: int = 128_000_000  # A phone's 108 megapixels, with room.
     frame_pixels: int = 36_000_000  # 8K video.
-    seconds: float = math.inf
-    frames: float = math.inf
+    seconds: float = 3600
+    frames: float = 250_000  # That hour at 60 a second, with room.
 
 
 DEFAULT_LIMITS = Limits()

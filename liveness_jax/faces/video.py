@@ -3,7 +3,6 @@
 import contextlib
 import io
 import itertools
-import math
 import struct
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
@@ -16,6 +15,7 @@ from av.container import InputContainer
 from av.sidedata.sidedata import SideDataContainer
 from av.video.reformatter import VideoReformatter
 
+from liveness_jax import stopping
 from liveness_jax.errors import LivenessError
 from liveness_jax.faces.images import Image
 from liveness_jax.faces.limits import DEFAULT_LIMITS, Limits, TooLargeError, refuse_pixels
@@ -35,8 +35,7 @@ def decode_video(file: BinaryIO, name: str, limits: Limits = DEFAULT_LIMITS) -> 
     """Damage may come to light only at the end, so use no frame until then."""
     with _opened(file, name, _NO_DECODING) as (container, stream):
         refuse_pixels(name, stream.width, stream.height, limits.frame_pixels)
-        if min(limits.seconds, limits.frames) < math.inf:
-            _refuse_length(container.demux(stream), name, limits)
+        _refuse_length(container, stream, name, limits)
     # The decoder holds the limit too, since a frame may be larger than the header says.
     with _opened(file, name, {"max_pixels": str(limits.frame_pixels)}) as (container, stream):
         yield from _decode(container, stream, name)
@@ -70,14 +69,18 @@ def _opened(
         raise LivenessError(f"{name}: damaged, empty, or neither an image nor a video.") from error
 
 
-def _refuse_length(packets: Iterable[av.Packet], name: str, limits: Limits) -> None:
-    """By the packets, which are not decoded. A header may give no length, or a wrong one."""
+def _refuse_length(container: InputContainer, stream: av.VideoStream, name: str, limits: Limits) -> None:
+    """By the header, and since it may give no length or a wrong one, by the packets. Nothing is decoded."""
+    too_long = TooLargeError(f"{name}: longer than the limit of {limits.seconds:,g} seconds.")
+    if _stated_seconds(container) > (1 + _TOLERATED_LOSS) * limits.seconds:
+        raise too_long
     start = None
-    for count, packet in enumerate((packet for packet in packets if packet.size), 1):
-        time = (packet.pts or packet.dts or 0) * packet.time_base
+    for count, packet in enumerate((packet for packet in container.demux(stream) if packet.size), 1):
+        stopping.check()
+        time = (packet.pts or packet.dts or 0) * float(packet.time_base)
         start = time if start is None else start
         if time - start > limits.seconds:
-            raise TooLargeError(f"{name}: longer than the limit of {limits.seconds:g} seconds.")
+            raise too_long
         if count > limits.frames:
             raise TooLargeError(f"{name}: more than the limit of {limits.frames:,.0f} frames.")
 
@@ -87,6 +90,7 @@ def _decode(container: InputContainer, stream: av.VideoStream, name: str) -> Ite
     decoded = broken = 0
     end, ends_mid_frame = 0.0, False
     for packet in container.demux():
+        stopping.check()
         if packet.size:
             ends_mid_frame = packet.is_corrupt
             end = max(
@@ -105,11 +109,14 @@ def _decode(container: InputContainer, stream: av.VideoStream, name: str) -> Ite
 
     if not decoded or broken > _TOLERATED_LOSS * (decoded + broken):
         raise LivenessError(f"{name}: damaged. {broken} of its {decoded + broken} frames cannot be decoded.")
-    # A header's frame count is often wrong, and an AVI's duration comes from that count.
-    duration = 0 if container.format.name == "avi" else (container.duration or 0) / av.time_base
-    ends_early = end * (1 + 1 / decoded) < (1 - _TOLERATED_LOSS) * duration
+    ends_early = end * (1 + 1 / decoded) < (1 - _TOLERATED_LOSS) * _stated_seconds(container)
     if ends_early or (ends_mid_frame and decoded + broken < stream.frames - 1):
         raise LivenessError(f"{name}: cut short. It breaks off after {decoded:,} frames.")
+
+
+def _stated_seconds(container: InputContainer) -> float:
+    """Or 0. A header's frame count is often wrong, and an AVI's duration comes from that count."""
+    return 0 if container.format.name == "avi" else (container.duration or 0) / av.time_base
 
 
 def _upright(pixels: Image, frame: av.VideoFrame) -> Image:

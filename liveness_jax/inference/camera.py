@@ -1,14 +1,13 @@
 """Decisions on a camera's frames, until Ctrl-C."""
 
 import contextlib
-import signal
-import threading
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from pathlib import Path
 
 import cv2
 
+from liveness_jax import stopping
 from liveness_jax.errors import LivenessError
 from liveness_jax.faces.images import Image
 from liveness_jax.faces.video import USUAL_RATE
@@ -27,14 +26,15 @@ def watch_camera(
         report(prediction := stream.update(image))
         return painter.paint(image, prediction, stream.face) if annotations else image
 
-    with _opened(number) as camera, _until_interrupted() as stop:
-        frames = map(judged, _frames(camera, stop))
+    # Ctrl-C is the usual way to finish, so it must leave the video whole.
+    with _opened(number) as camera, contextlib.suppress(stopping.Stopped), stopping.held():
+        frames = map(judged, _frames(camera))
         if annotations:
             rate = Fraction(max(0, round(camera.get(cv2.CAP_PROP_FPS)))) or USUAL_RATE
             save_video(annotations / f"camera-{number}", frames, rate)
         for _ in frames:
             pass
-    if not stop.is_set():
+    if not stopping.requested():
         raise LivenessError(f"Camera {number} stopped giving frames.")
 
 
@@ -50,20 +50,8 @@ def _opened(number: int) -> Iterator[cv2.VideoCapture]:
         camera.release()
 
 
-def _frames(camera: cv2.VideoCapture, stop: threading.Event) -> Iterator[Image]:
+def _frames(camera: cv2.VideoCapture) -> Iterator[Image]:
     has_frame, pixels = camera.retrieve()
     while has_frame:
         yield cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
-        has_frame, pixels = (False, pixels) if stop.is_set() else camera.read()
-
-
-@contextlib.contextmanager
-def _until_interrupted() -> Iterator[threading.Event]:
-    """Ctrl-C is the usual way to finish, so it must leave the video whole."""
-    stop = threading.Event()
-    before = {kind: signal.signal(kind, lambda *_: stop.set()) for kind in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield stop
-    finally:
-        for kind, handler in before.items():
-            signal.signal(kind, handler)
+        has_frame, pixels = (False, pixels) if stopping.requested() else camera.read()

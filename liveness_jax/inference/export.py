@@ -15,7 +15,7 @@ from liveness_jax.faces.crop import CENTRE_BELOW_EYES
 from liveness_jax.faces.images import Image
 from liveness_jax.faces.patches import fixed_places
 from liveness_jax.files import write_atomically
-from liveness_jax.inference.model_folder import Model
+from liveness_jax.inference.model import Model
 from liveness_jax.inference.scorer import build_graph, named_inputs
 from liveness_jax.models.architecture import SequenceArchitecture
 from liveness_jax.models.contract import liveness_score

@@ -15,7 +15,7 @@ from liveness_jax.faces.images import Image
 from liveness_jax.faces.ready_crops import ReadyCrops
 from liveness_jax.faces.settings import FaceSettings
 from liveness_jax.faces.tracking import smallest_sought
-from liveness_jax.inference.model_folder import OWN_CROPS, Model
+from liveness_jax.inference.model import OWN_CROPS, Model
 from liveness_jax.inference.prediction import ATTACK, ERROR, LIVE, NO_FACE, UNUSABLE, Decision, Prediction
 from liveness_jax.inference.scorer import Scorer
 from liveness_jax.models.architecture import LSCNN

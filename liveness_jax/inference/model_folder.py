@@ -1,119 +1,29 @@
 """A trained model on disk: safetensors weights, and JSON that says how to use them. Reading needs no JAX."""
 
 import dataclasses
-import functools
 import math
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, get_args
+from typing import Any, ClassVar, NamedTuple, get_args, get_origin, get_type_hints
 
 import numpy as np
 import safetensors.numpy
 
-from liveness_jax.data.feeds import FaceSides, Feed, feed_for
+from liveness_jax.data.feeds import FaceSides
 from liveness_jax.errors import LivenessError
-from liveness_jax.faces.settings import BOX_CROP, EYE_CROP, FaceSettings
+from liveness_jax.faces.settings import DETECTORS, EYE_CROP, RESAMPLINGS, FaceSettings
 from liveness_jax.files import file_digest, read_text, read_versioned_json, write_atomically, write_json
+from liveness_jax.inference.model import FORMAT_VERSION, OWN_CROPS, Model
 from liveness_jax.models.architecture import (
     LSCNN,
     AnyArchitecture,
-    SequenceArchitecture,
-    TwoViewArchitecture,
 )
-from liveness_jax.models.inputs import PIXEL_SCALE
 from liveness_jax.models.weight_files import read_weights, require_shapes
 from liveness_jax.run_folder import RunFolder
 
-if TYPE_CHECKING:
-    from liveness_jax.models.lscnn import LsCNN
-    from liveness_jax.models.two_view import TwoView
-    from liveness_jax.models.vgg_lstm import VggLstm
-
-FORMAT_VERSION = 1
 DESCRIPTION, WEIGHTS, SEEN_FILES = "model.json", "weights.safetensors", "seen_files.txt"
-OWN_CROPS = (EYE_CROP, BOX_CROP)
-_TUNED = "tuned"
-
-
-@dataclasses.dataclass(frozen=True)
-class Model:
-    architecture: AnyArchitecture
-    weights: dict[str, np.ndarray]  # By their paths in the Flax variables.
-    pixel_mean: tuple[float, ...]  # Only lsCNN has one.
-    face_sides: FaceSides | None  # Only a patch model has them.
-    crop: str
-    face_settings: FaceSettings
-    threshold: float
-    calibrated: bool
-    simulated: bool
-    provenance: dict[str, Any]
-
-    @property
-    def family(self) -> str:
-        return self.architecture.family
-
-    @property
-    def is_grey(self) -> bool:
-        return len(self.pixel_mean) == 1
-
-    @property
-    def feed(self) -> Feed:
-        return feed_for(self.architecture, self.face_sides)
-
-    @property
-    def fewest_frames(self) -> int:
-        """Half of the usual window. An LSTM's scores of less are milder, and its threshold misjudges them."""
-        if not isinstance(self.architecture, SequenceArchitecture) or self.architecture.temporal != "lstm":
-            return 1
-        counts = self.provenance["data"]["counts"]["train"]
-        usual = min(self.architecture.frames, counts["faces"] / (counts["live"] + counts["attack"]))
-        return math.ceil(usual / 2)
-
-    @property
-    def caveats(self) -> list[str]:
-        notes = [
-            "The model was trained on SIMULATED data, and says nothing about real faces."
-        ] * self.simulated
-        return notes + ["The model's threshold is UNCALIBRATED."] * (not self.calibrated)
-
-    @functools.cached_property
-    def module(self) -> "LsCNN | VggLstm | TwoView":
-        from liveness_jax.models.lscnn import LsCNN
-        from liveness_jax.models.two_view import TwoView
-        from liveness_jax.models.vgg_lstm import VggLstm
-
-        if isinstance(self.architecture, SequenceArchitecture):
-            return VggLstm(self.architecture)
-        if isinstance(self.architecture, TwoViewArchitecture):
-            return TwoView(self.architecture)
-        return LsCNN(self.architecture, self.pixel_mean)
-
-    @functools.cached_property
-    def variables(self) -> dict[str, Any]:
-        from flax import traverse_util
-
-        return traverse_util.unflatten_dict(self.weights, sep="/")
-
-    def describe(self) -> dict[str, Any]:
-        """The content of `model.json`."""
-        preprocessing: dict[str, Any] = {
-            "crop": self.crop,
-            "faces": dataclasses.asdict(self.face_settings) if self.crop in OWN_CROPS else None,
-            "colour": "grey" if self.is_grey else "rgb",
-        }
-        if self.pixel_mean:
-            preprocessing |= {"pixel_mean": self.pixel_mean, "pixel_scale": PIXEL_SCALE}
-        if self.face_sides:
-            preprocessing["face_sides"] = self.face_sides._asdict()
-        return {
-            "format_version": FORMAT_VERSION,
-            "family": self.family,
-            "simulated": self.simulated,
-            "calibrated": self.calibrated,
-            "threshold": self.threshold,
-            "architecture": dataclasses.asdict(self.architecture),
-            "preprocessing": preprocessing,
-            "provenance": self.provenance,
-        }
+_TUNED, _DIGEST = "tuned", "weights_sha256"
+_PROVENANCE = {"name": str, "step": int, "config": dict, "data": dict}
 
 
 class Seen(NamedTuple):
@@ -139,7 +49,7 @@ def save_model(folder: Path, model: Model, seen: Seen) -> None:
     weights = {name: np.ascontiguousarray(array) for name, array in model.weights.items()}
     trained_on = {"trained_on": "simulated data" if model.simulated else "real data"}
     write_atomically(folder / WEIGHTS, safetensors.numpy.save(weights, trained_on))
-    write_json(folder / DESCRIPTION, model.describe())
+    write_json(folder / DESCRIPTION, model.describe() | {_DIGEST: weights_digest(folder)})
 
 
 def read_model(folder: Path) -> Model:
@@ -149,18 +59,16 @@ def read_model(folder: Path) -> Model:
         raise LivenessError(f"{folder} {cause}. Name a model folder, or the folder of a finished run.")
     description = read_versioned_json(folder / DESCRIPTION, FORMAT_VERSION)
     try:
-        sizes, preprocessing = description["architecture"], description["preprocessing"]
-        stored = {name: description[name] for name in ("threshold", "calibrated", "simulated", "provenance")}
-        if not math.isfinite(stored["threshold"]):
-            raise TypeError("the threshold is not a finite number")
-        architecture = _read_architecture(description["family"], sizes)
-        pixel_mean = tuple(preprocessing["pixel_mean"]) if description["family"] == LSCNN else ()
-        sides = FaceSides(**preprocessing["face_sides"]) if "face_sides" in preprocessing else None
-        crop, face_settings = _read_crop(preprocessing, sizes.get("input_size"))
-    except (KeyError, TypeError) as error:
+        model = _without_weights(description)
+    except (KeyError, TypeError, ValueError, ZeroDivisionError) as error:
         raise LivenessError(f"{folder / DESCRIPTION}: a field is missing or wrong ({error}).") from error
     weights = read_weights(folder / WEIGHTS)
-    return Model(architecture, weights, pixel_mean, sides, crop, face_settings, **stored)
+    # Before release 0.4 there was no digest.
+    if _DIGEST in description and description[_DIGEST] != weights_digest(folder):
+        raise LivenessError(
+            f"{folder / WEIGHTS}: damaged, or not the file that was saved with {DESCRIPTION}."
+        )
+    return dataclasses.replace(model, weights=weights)
 
 
 def load_model(folder: Path) -> Model:
@@ -186,15 +94,51 @@ def weights_digest(folder: Path) -> str:
     return file_digest(folder / WEIGHTS)
 
 
-def _read_architecture(family: str, sizes: dict[str, Any]) -> AnyArchitecture:
-    if family == LSCNN:
-        sizes = sizes | {"widths": tuple(sizes["widths"])}
-    return {kind.family: kind for kind in get_args(AnyArchitecture)}[family](**sizes)
+def _without_weights(description: dict[str, Any]) -> Model:
+    kinds = {"threshold": float, "calibrated": bool, "simulated": bool, "provenance": dict}
+    stored, preprocessing = _checked(description, kinds), description["preprocessing"]
+    _checked(_checked(stored["provenance"], _PROVENANCE)["data"], {"title": str, "fingerprint": str})
+    architectures = {kind.family: kind for kind in get_args(AnyArchitecture)}
+    if (family := description["family"]) not in architectures:
+        raise ValueError(f"the family {family!r} is unknown, so a newer release may have written it")
+    architecture = _record(architectures[family], description["architecture"])
+    pixel_mean = tuple(map(float, preprocessing["pixel_mean"])) if family == LSCNN else ()
+    sides = _record(FaceSides, preprocessing["face_sides"]) if "face_sides" in preprocessing else None
+    crop, face_settings = _read_crop(preprocessing, description["architecture"].get("input_size"))
+    model = Model(architecture, {}, pixel_mean, sides, crop, face_settings, **stored)
+    _ = model.fewest_frames  # It reads the provenance's counts.
+    return model
 
 
 def _read_crop(preprocessing: dict[str, Any], size: int | None) -> tuple[str, FaceSettings]:
-    if preprocessing["crop"] == "simulated_demo":  # Release 0.1's demo drew its crops, with about this view.
+    crop = _checked(preprocessing, {"crop": str})["crop"]
+    if crop == "simulated_demo":  # Release 0.1's demo drew its crops, with about this view.
         return EYE_CROP, FaceSettings(size, eye_distance=25.0, resampling="area")
-    if preprocessing["crop"] in OWN_CROPS:
-        return preprocessing["crop"], FaceSettings(**preprocessing["faces"])
-    return preprocessing["crop"], FaceSettings(size)
+    if crop not in OWN_CROPS:
+        return crop, FaceSettings(size)
+    settings = _record(FaceSettings, preprocessing["faces"])
+    if settings.crop != crop or settings.detector not in DETECTORS or settings.resampling not in RESAMPLINGS:
+        raise ValueError("faces")
+    return crop, settings
+
+
+def _record(kind: Any, stored: dict[str, Any]) -> Any:
+    """A dataclass or a named tuple. No field takes its default, which might crop faces otherwise."""
+    hints = {name: hint for name, hint in get_type_hints(kind).items() if get_origin(hint) is not ClassVar}
+    return kind(**stored | _checked(stored, hints))
+
+
+def _checked(stored: dict[str, Any], kinds: Mapping[str, Any]) -> dict[str, Any]:
+    values = {
+        name: tuple(stored[name]) if get_origin(kinds[name]) is tuple else stored[name] for name in kinds
+    }
+    for name, value in values.items():
+        if kinds[name] is float:
+            is_right = isinstance(value, int | float) and math.isfinite(value)
+        elif get_origin(kinds[name]) is tuple:
+            is_right = all(isinstance(item, int) for item in value)
+        else:
+            is_right = isinstance(value, kinds[name])
+        if not is_right:
+            raise TypeError(f"{name} is {value!r}")
+    return values

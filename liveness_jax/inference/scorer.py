@@ -10,7 +10,7 @@ from liveness_jax.faces.images import Image
 from liveness_jax.inference.graphs.lscnn import add_lscnn
 from liveness_jax.inference.graphs.two_view import add_two_view
 from liveness_jax.inference.graphs.vgg_lstm import add_vgg_lstm
-from liveness_jax.inference.model_folder import Model
+from liveness_jax.inference.model import Model
 from liveness_jax.models.architecture import Architecture, TwoViewArchitecture
 from liveness_jax.models.inputs import Clips, Inputs
 from liveness_jax.onnx_graph import Graph, Network, open_session

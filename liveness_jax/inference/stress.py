@@ -15,7 +15,7 @@ from liveness_jax.faces.conditions import CONDITIONS
 from liveness_jax.faces.extraction import Sighting
 from liveness_jax.faces.images import Image
 from liveness_jax.faces.settings import FaceSettings
-from liveness_jax.inference.model_folder import OWN_CROPS, Model
+from liveness_jax.inference.model import OWN_CROPS, Model
 from liveness_jax.inference.scorer import Scorer
 from liveness_jax.threads import map_in_order
 

@@ -22,9 +22,9 @@ VGG_BLOCKS = ((64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512,
 BOTH, CONTEXT, FACE = VIEWS = ("both", "context", "face")
 # The context view is the whole wide crop at half its size, and the face view is its middle as it is.
 WIDE_CROP_SIZE, WIDE_EYE_DISTANCE, FACE_VIEW = 192, 28, slice(64, 128)
-# ResNet-18's blocks and their widths. Its fourth stage would double the time.
-SHARED_BLOCKS = {"layer1_0": 64, "layer1_1": 64, "layer2_0": 128, "layer2_1": 128}
-VIEW_BLOCKS = {"layer3_0": 256, "layer3_1": 256}
+# ResNet-18's blocks and their widths. Its fourth stage has three times the weights of the rest.
+SHARED_BLOCKS = {"layer1_0": 64, "layer1_1": 64}
+VIEW_BLOCKS = {"layer2_0": 128, "layer2_1": 128, "layer3_0": 256, "layer3_1": 256}
 
 
 @dataclasses.dataclass(frozen=True)

@@ -61,7 +61,7 @@ class ResidualBlock(nn.Module):
 
 
 class SharedTrunk(nn.Module):
-    """It stays as ImageNet left it: trained on a few people, it would learn their room."""
+    """It stays as ImageNet left it, which saves its backward pass."""
 
     @nn.compact
     def __call__(self, maps: Maps) -> Maps:
@@ -77,7 +77,8 @@ class ViewHead(nn.Module):
     def __call__(self, maps: Maps) -> Float[Array, "batch 1"]:
         for name, width in VIEW_BLOCKS.items():
             maps = ResidualBlock(width, is_frozen=False, name=name)(maps)
-        return nn.Dense(1, kernel_init=nn.initializers.zeros, name="output")(maps.mean((1, 2)))
+        # The maximum, since a mean would thin out the one corner of a print that is in view.
+        return nn.Dense(1, kernel_init=nn.initializers.zeros, name="output")(maps.max((1, 2)))
 
 
 class TwoView(nn.Module):

@@ -8,10 +8,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Protocol
 
+import grain
 import jax
 import numpy as np
+from jax.experimental import multihost_utils
 from tqdm import tqdm
 
+from liveness_jax import stopping
 from liveness_jax.data.dataset import Split
 from liveness_jax.errors import LivenessError
 from liveness_jax.models.contract import Variables
@@ -21,7 +24,7 @@ from liveness_jax.training.loader import stage_batches
 from liveness_jax.training.scoring import score_faces
 from liveness_jax.training.selection import better_of, judge
 from liveness_jax.training.stages import Stage
-from liveness_jax.training.step import TrainMetrics, compile_train_step, initial_state
+from liveness_jax.training.step import Batch, TrainMetrics, compile_train_step, initial_state
 
 logger = logging.getLogger(__name__)
 
@@ -58,73 +61,17 @@ def train_stage(
     writer: Writer,
     placement: Placement,
 ) -> Trained:
-    settings = stage.settings
     checkpoints = Checkpoints(checkpoint_folder)
     progress = _resume_or_start(stage, previous, checkpoints, placement)
-    train_step = compile_train_step(stage, placement)
-    take_metrics = jax.jit(
-        lambda kept: (kept.compute(), TrainMetrics.empty()), out_shardings=placement.replicated
-    )
-    batches = stage_batches(stage, train, placement.share(settings.batch_size))
+    batches = stage_batches(stage, train, placement.share(stage.settings.batch_size))
     if progress.loader_position:
         batches.set_state(progress.loader_position)
-    done = int(progress.state.step)
-    is_silent = done == stage.steps or jax.process_index() > 0
-    bar = tqdm(desc=stage.name, initial=done, total=stage.steps, unit="step", disable=is_silent)
-
-    def is_due(step: int, period: int) -> bool:
-        return step % period == 0 or step == stage.steps
-
-    def require_finite(step: int, what: str, arrays: object) -> None:
-        if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(arrays)):
-            raise _divergence(stage, step, what, checkpoints)
-
-    def record(step: int, scalars: Mapping[str, float]) -> None:
-        writer.write_scalars(step, scalars)
-        for name, value in scalars.items():
-            progress.history.setdefault(name, []).append([step, value])
-        latest = {name: curve[-1][1] for name, curve in progress.history.items()}
-        bar.set_postfix({name: latest[name] for name in ("train/loss", "dev/eer") if name in latest}, False)
-
-    with bar, contextlib.closing(batches):
-        loss = None
-        for step in range(done + 1, stage.steps + 1):
-            earlier_loss = loss
-            progress.state, loss = train_step(progress.state, next(batches))
-            # One step behind, so that the devices have work while the host waits.
-            require_finite(step - 1, "loss", earlier_loss)
-
-            if is_due(step, settings.log_every):
-                require_finite(step, "loss", loss)
-                averages, empty = take_metrics(progress.state.metrics)
-                record(step, {f"train/{name}": float(value) for name, value in averages.items()})
-                progress.state = progress.state.replace(metrics=empty)
-
-            if dev and is_due(step, settings.validate_every):
-                variables = progress.state.variables
-                scores = score_faces(
-                    stage.module,
-                    stage.feed,
-                    variables,
-                    dev.faces,
-                    settings.batch_size,
-                    placement,
-                    settings.validate_frames,
-                )
-                require_finite(step, "development score", scores)
-                candidate = judge(variables, step, scores.presentations, dev.is_live)
-                progress.best = better_of(progress.best, candidate) if progress.best else candidate
-                record(
-                    step, {"dev/eer": candidate.eer.mean().item(), "dev/loss": candidate.loss.mean().item()}
-                )
-
-            if is_due(step, settings.checkpoint_every):
-                # An update can overflow while the loss that led to it is still finite.
-                require_finite(step, "model", progress.state)
-                progress.loader_position = batches.get_state()
-                writer.flush()
-                checkpoints.save(progress)
-            bar.update()
+    # Several hosts must all stop at one step, which they agree on as they go.
+    with (
+        contextlib.closing(batches),
+        stopping.held() if jax.process_count() > 1 else contextlib.nullcontext(),
+    ):
+        _Loop(stage, progress, batches, dev, checkpoints, writer, placement).run()
 
     if progress.best:
         return Trained(progress.best.variables, int(progress.best.step.max()), progress.history)
@@ -135,17 +82,125 @@ def _resume_or_start(
     stage: Stage, previous: Variables, checkpoints: Checkpoints, placement: Placement
 ) -> Progress:
     start = jax.jit(functools.partial(initial_state, stage), out_shardings=placement.replicated)
-    if checkpoints.latest_step is None:
+    if not checkpoints.steps:
         return Progress(start(previous))
-    logger.info("%s: resuming from step %d of %d.", stage.name, checkpoints.latest_step, stage.steps)
-    return checkpoints.restore(start.eval_shape(previous))
+    progress = checkpoints.restore(start.eval_shape(previous))
+    logger.info("%s: resuming from step %d of %d.", stage.name, progress.state.step, stage.steps)
+    return progress
 
 
-def _divergence(stage: Stage, step: int, what: str, checkpoints: Checkpoints) -> LivenessError:
-    kept = "This stage had no checkpoint yet."
-    if checkpoints.latest_step is not None:
-        kept = f"The last good checkpoint is kept in {checkpoints.folder / str(checkpoints.latest_step)}."
-    return LivenessError(
-        f"{stage.name} diverged: non-finite {what} at step {step}. {kept} "
-        f"Try a lower --config.{stage.name}.learning_rate in a new --workdir."
-    )
+@dataclasses.dataclass
+class _Loop:
+    stage: Stage
+    progress: Progress
+    batches: grain.DatasetIterator[Batch]
+    dev: Split | None
+    checkpoints: Checkpoints
+    writer: Writer
+    placement: Placement
+
+    def __post_init__(self) -> None:
+        self._step = self._saved_step = int(self.progress.state.step)
+        self._loss: jax.Array | None = None
+        self._train_step = compile_train_step(self.stage, self.placement)
+        self._take_metrics = jax.jit(
+            lambda kept: (kept.compute(), TrainMetrics.empty()), out_shardings=self.placement.replicated
+        )
+
+    def run(self) -> None:
+        stage = self.stage
+        is_silent = self._step == stage.steps or jax.process_index() > 0
+        try:
+            self._validate_if_due()  # A stop may have cut it short.
+            with tqdm(
+                desc=stage.name, initial=self._step, total=stage.steps, unit="step", disable=is_silent
+            ) as bar:
+                while self._step < stage.steps:
+                    # The first step compiles, which is slow, and until then there is nothing new to save.
+                    with contextlib.nullcontext() if self._loss is None else stopping.held():
+                        self._take_step()
+                    self._validate_if_due()
+                    if self._is_due(stage.settings.checkpoint_every):
+                        self._save()
+                    if self._is_due(stage.settings.log_every):
+                        bar.set_postfix(self._latest("train/loss", "dev/eer"), refresh=False)
+                        _stop_with_other_hosts()
+                    bar.update()
+        except stopping.Stopped:
+            if self._loss is not None and self._step > self._saved_step:
+                self._save()
+            raise
+
+    def _take_step(self) -> None:
+        progress, step = self.progress, self._step + 1
+        progress.state, loss = self._train_step(progress.state, next(self.batches))
+        # One step behind, so that the devices have work while the host waits.
+        self._require_finite("loss", self._loss)
+        self._step = step
+        if self._is_due(self.stage.settings.log_every):
+            self._require_finite("loss", loss)
+            averages, empty = self._take_metrics(progress.state.metrics)
+            self._record({f"train/{name}": float(value) for name, value in averages.items()})
+            progress.state = progress.state.replace(metrics=empty)
+        self._loss = loss
+
+    def _validate_if_due(self) -> None:
+        stage, progress, settings = self.stage, self.progress, self.stage.settings
+        validated_steps = [step for step, _ in progress.history.get("dev/eer", [])[-1:]]
+        if not self.dev or not self._is_due(settings.validate_every) or self._step in (0, *validated_steps):
+            return
+        variables, faces = progress.state.variables, self.dev.faces
+        scores = score_faces(
+            stage.module,
+            stage.feed,
+            variables,
+            faces,
+            settings.batch_size,
+            self.placement,
+            settings.validate_frames,
+        )
+        self._require_finite("development score", scores)
+        candidate = judge(variables, self._step, scores.presentations, self.dev.is_live)
+        with stopping.held():
+            progress.best = better_of(progress.best, candidate) if progress.best else candidate
+            self._record({"dev/eer": candidate.eer.mean().item(), "dev/loss": candidate.loss.mean().item()})
+
+    def _save(self) -> None:
+        with stopping.held():
+            # An update can overflow while the loss that led to it is still finite.
+            self._require_finite("model", self.progress.state)
+            self.progress.loader_position = self.batches.get_state()
+            self.writer.flush()
+            self.checkpoints.save(self.progress)
+            self._saved_step = self._step
+            if stopping.requested():
+                logger.info("\n%s: saved step %d.", self.stage.name, self._step)
+
+    def _is_due(self, period: int) -> bool:
+        return self._step % period == 0 or self._step == self.stage.steps
+
+    def _record(self, scalars: Mapping[str, float]) -> None:
+        self.writer.write_scalars(self._step, scalars)
+        for name, value in scalars.items():
+            self.progress.history.setdefault(name, []).append([self._step, value])
+
+    def _latest(self, *names: str) -> dict[str, float]:
+        return {name: self.progress.history[name][-1][1] for name in names if name in self.progress.history}
+
+    def _require_finite(self, what: str, arrays: object) -> None:
+        if all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(arrays)):
+            return
+        name, kept = self.stage.name, "This stage had no checkpoint yet."
+        if self._saved_step:
+            kept = f"The last good checkpoint is kept in {self.checkpoints.folder / str(self._saved_step)}."
+        raise LivenessError(
+            f"{name} diverged: non-finite {what} at step {self._step}. {kept} "
+            f"Try a lower --config.{name}.learning_rate in a new --workdir."
+        )
+
+
+def _stop_with_other_hosts() -> None:
+    if jax.process_count() > 1 and (
+        number := int(multihost_utils.process_allgather(stopping.requested()).max())
+    ):
+        raise stopping.Stopped(number)

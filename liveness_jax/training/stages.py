@@ -31,7 +31,7 @@ from liveness_jax.models.vgg_lstm import VggLstm
 from liveness_jax.training.scenes.examples import Mixture
 
 PATCHNETS = "patchnets"
-_WARM_UP_STEPS, _OUTPUT_SPEED, _LABEL_SMOOTHING = 10, 30, 0.05
+_WARM_UP_STEPS, _OUTPUT_SPEED, _LABEL_SMOOTHING = 10, 4, 0.05
 
 
 @dataclasses.dataclass(frozen=True)

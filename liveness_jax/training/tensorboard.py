@@ -1,9 +1,12 @@
 """TensorBoard events through CLU: the only use of TensorFlow."""
 
 import contextlib
+import errno
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from liveness_jax.errors import LivenessError
 from liveness_jax.training.loop import Writer
 
 
@@ -14,5 +17,9 @@ def open_writer(folder: Path) -> Iterator[Writer]:
     from clu import metric_writers
 
     tf.config.set_visible_devices([], "GPU")  # A full build would take the memory that JAX needs.
-    with contextlib.closing(metric_writers.SummaryWriter(str(folder))) as writer:
-        yield writer
+    try:
+        with contextlib.closing(metric_writers.SummaryWriter(str(folder))) as writer:
+            yield writer
+    except tf.errors.OpError as error:
+        causes = [cause for cause in map(os.strerror, errno.errorcode) if cause in error.message]
+        raise LivenessError(f"{folder}: {max(causes, key=len, default=error.message)}.") from error

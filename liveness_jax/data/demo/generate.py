@@ -1,9 +1,7 @@
 """Films the simulated data set on first use, and indexes it."""
 
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import joblib
 import numpy as np
 from filelock import FileLock
 from ml_collections import ConfigDict
@@ -16,6 +14,7 @@ from liveness_jax.data.readers.protocols import chosen_protocol
 from liveness_jax.errors import LivenessError
 from liveness_jax.faces.video import encode_video
 from liveness_jax.files import write_atomically
+from liveness_jax.threads import map_in_order
 
 # Raise it with any change to the videos, so that cached ones are not reused.
 GENERATOR_VERSION = 2
@@ -70,6 +69,5 @@ def _generate(root: Path, subjects: dict[int, list[Sample]]) -> None:
                 write_atomically(sample.path, video)
 
     root.mkdir(parents=True, exist_ok=True)
-    with FileLock(root / ".lock"), ThreadPoolExecutor(joblib.cpu_count()) as pool:
-        done = pool.map(film, subjects)
-        list(tqdm(done, "Simulating videos", total=len(subjects), unit="subject"))
+    with FileLock(root / ".lock"):
+        list(tqdm(map_in_order(film, subjects), "Simulating videos", len(subjects), unit="subject"))

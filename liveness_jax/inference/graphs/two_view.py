@@ -40,7 +40,7 @@ def add_two_view(
             shortcut = maps if stride == 1 else convolution(maps, f"{name}/shortcut", stride)
             maps = convolution(graph.add("Relu", convolution(maps, f"{name}/conv1", stride)), f"{name}/conv2")
             maps, inputs = graph.add("Relu", graph.add("Add", maps, shortcut)), width
-        units = graph.add("Flatten", graph.add("GlobalAveragePool", maps))
+        units = graph.add("Flatten", graph.add("GlobalMaxPool", maps))
         return graph.add("Gemm", units, weights(f"{view}/output/kernel"), weights(f"{view}/output/bias"))
 
     log_odds = []

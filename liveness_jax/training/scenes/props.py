@@ -36,8 +36,8 @@ def seated_before(rng: Generator, person: Image, backdrop: Image) -> Image:
 
 def held_up(rng: Generator, person: Image, backdrop: Image) -> Image:
     """Their picture on a card: bare, with a print's white margin, or with a screen's dark bezel."""
-    left, right = rng.uniform(1.3, 2.7) * np.exp(rng.normal(0, 0.1, 2))
-    top, bottom, tilt = rng.uniform(1.9, 3.1), rng.uniform(1.7, 3.4), rng.normal(0, 0.06)
+    left, right = rng.uniform(1.3, 3.1) * np.exp(rng.normal(0, 0.18, 2))
+    top, bottom, tilt = rng.uniform(1.7, 3.8), rng.uniform(1.7, 4.5), rng.normal(0, 0.06)
     corners = np.array([[-left, -top], [right, -top], [right, bottom], [-left, bottom]])
     turn = np.array([[np.cos(tilt), np.sin(tilt)], [-np.sin(tilt), np.cos(tilt)]])
     corners = CENTRE + WIDE_EYE_DISTANCE * (corners + rng.normal(0, 0.09, (4, 2))) @ turn
