@@ -35,13 +35,19 @@ FOOTAGE = {
 }
 
 
-def run_command(folder: Path, *words: str, config: str = "custom") -> dict[str, float]:
-    """On the captures in `folder`, in a process of its own."""
-    places = [f"--config.data.root={folder / 'data'}", f"--config.data.cache={folder / 'cache'}"]
-    command = [sys.executable, "-c", MEASURED_MAIN, *words, "--config", config, *places]
+def run_command(folder: Path, *words: str, config: str = "nuaa_raw") -> dict[str, float]:
+    """On the captures in `folder`, whichever data the config is for."""
+    data = {"name": "custom", "dev_subjects": 0, "root": folder / "data", "cache": folder / "cache"}
+    return measure_command(*words, "--config", config, *(f"--config.data.{n}={v}" for n, v in data.items()))
+
+
+def measure_command(*words: str, status: int = 0) -> dict[str, float]:
+    """In a process of its own, which must end with that status."""
     start = time.perf_counter()
-    printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-    peak_kb = int(printed.partition("VmHWM:")[2].split()[0])
+    ended = subprocess.run([sys.executable, "-c", MEASURED_MAIN, *words], stdout=subprocess.PIPE, text=True)
+    if ended.returncode != status:
+        raise RuntimeError(f"{' '.join(words)} ended with status {ended.returncode}.")
+    peak_kb = int(ended.stdout.partition("VmHWM:")[2].split()[0])
     return {"seconds": round(time.perf_counter() - start, 1), "peak_mb": peak_kb // 1024}
 
 
@@ -72,8 +78,7 @@ def memory(folder: Path, stills: Sequence[Image]) -> dict[str, Any]:
 def long_videos(folder: Path, stills: Sequence[Image]) -> dict[str, Any]:
     """Whole `evaluate` commands of the compact network with an LSTM, on two videos, with extraction."""
     write_captures(folder / "train/data", stills, 10, (320, 240), 16)
-    own_data = ["--config.data.name=custom", "--config.data.dev_subjects=0"]
-    trial = [*own_data, "--config.max_steps=1", f"--workdir={folder / 'run'}"]
+    trial = ["--config.max_steps=1", f"--workdir={folder / 'run'}"]
     run_command(folder / "train", "run", *trial, config="nuaa_compact_lstm")
     results = {}
     for frames in (REPLAY_FRAMES, 20 * REPLAY_FRAMES):
@@ -93,7 +98,7 @@ def training(folder: Path, stills: Sequence[Image]) -> dict[str, Any]:
     stages, run = ("patchnets", "lscnn"), folder / "run"
     steps = {stage: build_step(Case(f"{stage}_train")) for stage in stages}
     bare = {stage: milliseconds(step, 200, warm_up=20) for stage, step in steps.items()}
-    recipe = ["--config.data.name=custom", "--config.patchnets.steps=2000", "--config.lscnn.steps=1500"]
+    recipe = ["--config.patchnets.steps=2000", "--config.lscnn.steps=1500"]
     results: dict[str, Any] = run_command(folder, "run", *recipe, f"--workdir={run}", config="replay")
     for stage, step in steps.items():
         bare_ms = statistics.mean(bare[stage] + milliseconds(step, 200, warm_up=20))

@@ -1,6 +1,9 @@
 """Failures that are the user's to fix."""
 
 import difflib
+import errno
+import os
+import textwrap
 from collections.abc import Iterable
 
 
@@ -13,3 +16,10 @@ def suggestion(typed: str, known: Iterable[str]) -> str:
     names = sorted(known)
     nearest = difflib.get_close_matches(typed, names, n=1)
     return f"Did you mean {nearest[0]}?" if nearest else f"Choose from: {', '.join(names)}."
+
+
+def short_cause(error: BaseException) -> str:
+    """The system's own words for it, which TensorStore and TensorFlow bury in a page of detail."""
+    text = str(error) or type(error).__name__
+    causes = [cause for cause in map(os.strerror, errno.errorcode) if cause in text]
+    return max(causes, key=len, default=textwrap.shorten(text, 160))

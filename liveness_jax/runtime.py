@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import functools
+import inspect
 import logging
 import mmap
 import os
@@ -69,9 +70,16 @@ def configure_output() -> None:
         os.environ.setdefault("TQDM_MININTERVAL", "10")  # Keeps log files short.
     # Pillow warns of sizes that our own limits decide on, and of tags that do not matter here.
     warnings.filterwarnings("ignore", module="PIL")
-    logging.getLogger("PIL").setLevel(logging.CRITICAL)
-    logging.getLogger("absl").setLevel(logging.ERROR)
+    for library in ("PIL", "absl", "asyncio"):  # The errors that they log are raised as well.
+        logging.getLogger(library).setLevel(logging.CRITICAL)
+    sys.unraisablehook = _report_unraisable
     logger = logging.getLogger("liveness_jax")
     logger.handlers = [logging.StreamHandler()]
     logger.setLevel(logging.INFO)
     logger.propagate = False
+
+
+def _report_unraisable(event: "sys.UnraisableHookArgs") -> None:
+    """After one part of a checkpoint fails, the coroutine of each other part complains in turn."""
+    if not inspect.iscoroutine(event.object) and str(event.exc_value) != "Event loop is closed":
+        sys.__unraisablehook__(event)

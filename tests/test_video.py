@@ -1,4 +1,6 @@
+import io
 import struct
+from fractions import Fraction
 
 import av
 import cv2
@@ -7,6 +9,7 @@ import pytest
 
 from liveness_jax.errors import LivenessError
 from liveness_jax.faces.media import read_frames
+from liveness_jax.faces.video import write_video
 from tests.scenes import FORMATS, frame, portrait, video, write
 
 FRAMES = [frame((portrait(), 6 * step, 10, 100), size=(240, 128)) for step in range(20)]
@@ -89,3 +92,12 @@ def test_anything_else_is_not_a_video(tmp_path, content):
     write(tmp_path / "real.mov", video(FRAMES))
     with pytest.raises(LivenessError, match=r"other\.mp4: "):
         read(write(tmp_path / "other.mp4", content))
+
+
+@pytest.mark.parametrize("form", ["h264.mp4", "mjpeg.avi"])
+def test_a_video_of_over_an_hour_is_refused_before_any_frame(form):
+    write_video(
+        encoded := io.BytesIO(), [np.zeros((16, 16, 3), np.uint8)] * 70, FORMATS[form], {}, Fraction(1, 60)
+    )
+    with pytest.raises(LivenessError, match="longer than the limit of 3,600 seconds"):
+        next(read_frames(encoded.getvalue()))

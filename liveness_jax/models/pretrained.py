@@ -3,14 +3,13 @@
 import dataclasses
 import hashlib
 import logging
-import textwrap
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 from flax import traverse_util
 
-from liveness_jax.errors import LivenessError
+from liveness_jax.errors import LivenessError, short_cause
 from liveness_jax.models.contract import Variables
 from liveness_jax.models.weight_files import require_shapes
 
@@ -49,7 +48,7 @@ class HubWeights:
         except Exception as error:  # The client and its HTTP library raise many kinds.
             raise LivenessError(
                 f"{self.network}'s weights could not be downloaded from Hugging Face "
-                f"({textwrap.shorten(str(error), 160)}). On a machine with a network, run "
+                f"({short_cause(error)}). On a machine with a network, run "
                 f"`hf download {self.repository} {_HUB_FILE} --local-dir .`, copy the file here, and give "
                 f"--config.{self.field}=FILE."
             ) from error

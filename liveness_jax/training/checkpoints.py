@@ -3,8 +3,6 @@
 import dataclasses
 import json
 import logging
-import re
-import textwrap
 import uuid
 import zlib
 from pathlib import Path
@@ -14,7 +12,7 @@ import jax
 import numpy as np
 import orbax.checkpoint as ocp
 
-from liveness_jax.errors import LivenessError
+from liveness_jax.errors import LivenessError, short_cause
 from liveness_jax.training.selection import Candidate
 from liveness_jax.training.step import TrainState
 
@@ -67,8 +65,8 @@ class Checkpoints:
                 manager.save(int(progress.state.step), args=items)
         except (OSError, ValueError) as error:  # The second is TensorStore's word for a full disk.
             raise LivenessError(
-                f"{self.folder}: a checkpoint could not be written ({_cause(error)}). Earlier ones are kept, "
-                "and the same command resumes."
+                f"{self.folder}: a checkpoint could not be written ({short_cause(error)}). "
+                "Earlier ones are kept, and the same command resumes."
             ) from error
 
     def restore(self, target: TrainState) -> Progress:
@@ -78,7 +76,7 @@ class Checkpoints:
             try:
                 progress = self._read(self.folder / str(step), target)
             except Exception as error:  # Orbax and TensorStore raise many kinds.
-                faults[step] = _cause(error)
+                faults[step] = short_cause(error)
                 continue
             self._set_aside(faults)
             return progress
@@ -116,9 +114,3 @@ class Checkpoints:
             (self.folder / str(step)).rename(aside)
             logger.warning("%s is damaged (%s), and is now %s.", self.folder / str(step), fault, aside)
         ocp.multihost.sync_global_processes("The damaged checkpoints are gone")
-
-
-def _cause(error: Exception) -> str:
-    """TensorStore buries the system's own words in a page of detail."""
-    system = re.search(r"OS error \d+: \w+ ([^\]]+)", str(error))
-    return system[1] if system else textwrap.shorten(str(error) or type(error).__name__, 160)

@@ -1,12 +1,10 @@
 """TensorBoard events through CLU: the only use of TensorFlow."""
 
 import contextlib
-import errno
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from liveness_jax.errors import LivenessError
+from liveness_jax.errors import LivenessError, short_cause
 from liveness_jax.training.loop import Writer
 
 
@@ -21,5 +19,4 @@ def open_writer(folder: Path) -> Iterator[Writer]:
         with contextlib.closing(metric_writers.SummaryWriter(str(folder))) as writer:
             yield writer
     except tf.errors.OpError as error:
-        causes = [cause for cause in map(os.strerror, errno.errorcode) if cause in error.message]
-        raise LivenessError(f"{folder}: {max(causes, key=len, default=error.message)}.") from error
+        raise LivenessError(f"{folder}: {short_cause(error)}.") from error
