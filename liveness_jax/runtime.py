@@ -14,6 +14,7 @@ import time
 import warnings
 from pathlib import Path
 
+from liveness_jax import stopping
 from liveness_jax.files import user_cache
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
@@ -80,6 +81,9 @@ def configure_output() -> None:
 
 
 def _report_unraisable(event: "sys.UnraisableHookArgs") -> None:
-    """After one part of a checkpoint fails, the coroutine of each other part complains in turn."""
-    if not inspect.iscoroutine(event.object) and str(event.exc_value) != "Event loop is closed":
+    # After one part of a checkpoint fails, the coroutine of each other part complains in turn.
+    is_an_echo = inspect.iscoroutine(event.object) or str(event.exc_value) == "Event loop is closed"
+    if isinstance(event.exc_value, stopping.Stopped):
+        stopping.raise_again_soon()
+    elif not is_an_echo:
         sys.__unraisablehook__(event)

@@ -1,5 +1,6 @@
 """Ctrl-C and SIGTERM. Either raises `Stopped` at once, unless the main thread is holding it back."""
 
+import _thread
 import contextlib
 import dataclasses
 import signal
@@ -38,6 +39,16 @@ def handle_signals() -> Iterator[None]:
         _state.signal_number = 0
         for kind, handler in before.items():
             signal.signal(kind, handler)
+
+
+def raise_again_soon() -> None:
+    """Python drops an exception that lands in a finaliser or in the garbage collector's callback."""
+
+    def interrupt() -> None:
+        if number := requested():
+            _thread.interrupt_main(signal.Signals(number))
+
+    threading.Timer(0.05, interrupt).start()
 
 
 def requested() -> int:

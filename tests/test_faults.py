@@ -5,9 +5,11 @@ import random
 import resource
 import shutil
 import signal
+import time
 
 import pytest
 
+from liveness_jax import main
 from liveness_jax.faces import video
 from liveness_jax.training import loop
 from tests.faults import demo_in, kill_in, results, started, wait_for
@@ -93,6 +95,21 @@ def test_ctrl_c_does_not_wait_for_the_videos_in_hand(cli, tmp_path, monkeypatch)
     places = [f"--config.data.root={tmp_path / 'data'}", f"--config.data.cache={tmp_path / 'cache'}"]
     assert cli("prepare", "--config", "custom", *places).status == 130
     assert not list(tmp_path.glob("cache/*/crops/*/*"))
+
+
+def test_a_ctrl_c_that_lands_in_a_finaliser_still_stops_the_command(cli, monkeypatch):
+    class Finalised:
+        def __del__(self):
+            signal.raise_signal(signal.SIGINT)
+
+    def command(arguments):
+        Finalised()
+        for _ in range(500):
+            time.sleep(0.01)
+
+    monkeypatch.setitem(main._COMMANDS, "metrics", command)
+    result = cli("metrics")
+    assert (result.status, result.err) == (130, "Stopped.\n")
 
 
 def test_a_write_that_fails_as_on_a_full_disk_is_named_and_loses_nothing(cli, demo_run, unfinished):
