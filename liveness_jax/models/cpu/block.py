@@ -16,10 +16,10 @@ from liveness_jax.models.architecture import NORM_EPSILON
 from liveness_jax.models.convolution import Kernel, Maps
 from liveness_jax.models.cpu.bridge import WORKERS, on_each_device, run_kernel, splitting_devices
 from liveness_jax.models.cpu.dispatch import BACKWARD, FORWARD, NORM_GRADIENT
-from liveness_jax.models.cpu.pooling import GAIN
+from liveness_jax.models.cpu.pooling import GAIN, MEAN, SHIFT
 from liveness_jax.models.cpu.products import MULTIPLIES_PAIRS
 from liveness_jax.models.cpu.vectors import LANES
-from liveness_jax.models.norm import Moments, normalise, unbiased
+from liveness_jax.models.norm import Moments, unbiased
 
 Grouped = Float[Array, "groups height width channels lanes"]
 PerChannel = Float[Array, "outputs"]
@@ -165,11 +165,12 @@ def _apply(
     keeps: bool,
 ) -> tuple[Grouped, Moments, Grouped, Grouped]:
     """The block's output and moments, the pooled convolution, and with `keeps` the unpooled one."""
-    # Even with running moments: a pass that measures nothing normalises at once, and leaves no `pooled`.
     pooled, kept, sums = _convolve_and_pool(layer, maps, kernel, jnp.sign(scale)[None], keeps, measures=True)
     moments = running or _batch_moments(layer, sums)
-    in_lanes = jax.tree.map(lambda values: values[:, None], (moments, scale, shift))
-    return jax.nn.relu(normalise(pooled, *in_lanes)), moments, pooled, kept
+    norm = _norm(scale, shift, moments)[
+        ..., None
+    ]  # `normalise` would round otherwise, and runs amplify that.
+    return jax.nn.relu((pooled - norm[MEAN]) * norm[GAIN] + norm[SHIFT]), moments, pooled, kept
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(0,))
