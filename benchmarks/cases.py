@@ -7,9 +7,10 @@ from collections.abc import Callable
 
 from ml_collections import ConfigDict
 
-from liveness_jax.config import default_config, load_config, validate
+from liveness_jax.config import default_config, load_config
 from liveness_jax.errors import suggestion
 from liveness_jax.models.architecture import BFLOAT16, LSCNN, VGG_LSTM
+from liveness_jax.validation import validate
 
 PATCHNETS, TRUNK = "patchnets", "trunk"
 # name: shipped config (None for lsCNN's Tables I and II), colour channels, stage

@@ -11,6 +11,7 @@ from ml_collections import ConfigDict
 
 from liveness_jax import results
 from liveness_jax.config import default_config
+from liveness_jax.config_fields import defining_fields, flatten
 from liveness_jax.data.dataset import Dataset
 from liveness_jax.data.sources import index_for_testing, load_dataset
 from liveness_jax.evaluation.metrics import evaluate
@@ -18,7 +19,7 @@ from liveness_jax.evaluation.report import render_report
 from liveness_jax.files import write_atomically, write_json
 from liveness_jax.inference.model import Model
 from liveness_jax.reuse import Origin, refuse_changes
-from liveness_jax.run_folder import RunFolder, defining_fields, flatten, new_record
+from liveness_jax.run_folder import RunFolder, new_record
 from liveness_jax.training.devices import local_placement
 
 logger = logging.getLogger(__name__)

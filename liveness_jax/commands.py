@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from liveness_jax import runtime
+from liveness_jax.config_fields import changed_fields
 from liveness_jax.errors import LivenessError
 from liveness_jax.files import to_json
 from liveness_jax.hosts import Hosts, join_hosts
-from liveness_jax.run_folder import RunFolder, changed_fields
+from liveness_jax.run_folder import RunFolder
 
 if TYPE_CHECKING:
     from ml_collections import ConfigDict
@@ -132,8 +133,9 @@ def _resolve_config(
     arguments: Namespace, may_fine_tune: bool = True
 ) -> tuple["ConfigDict", dict[str, Any], "Origin | None"]:
     """The checked config, the values in which it differs from its file, and any model that it starts from."""
-    from liveness_jax.config import load_config, validate
+    from liveness_jax.config import load_config
     from liveness_jax.overrides import apply_overrides, refuse_idle_overrides
+    from liveness_jax.validation import validate
 
     config = load_config(arguments.config)
     as_written = config.to_dict()

@@ -1,31 +1,22 @@
-"""Shared defaults, config files and their validation."""
+"""Shared defaults, config files, and the network and crops that a config chooses."""
 
 import dataclasses
-import math
 import runpy
-from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from ml_collections import ConfigDict, config_dict
 
+from liveness_jax.config_fields import flatten
 from liveness_jax.errors import LivenessError, suggestion
-from liveness_jax.faces.settings import DETECTORS, PAPER_CROP_SIZE, RESAMPLINGS, FaceSettings
+from liveness_jax.faces.settings import PAPER_CROP_SIZE, FaceSettings
 from liveness_jax.models.architecture import (
-    BACKBONES,
     BOTH,
-    BOTTLENECKS,
-    FAMILIES,
-    FEATURES,
     FLOAT32,
     LSCNN,
-    PRECISIONS,
-    TEMPORAL_LAYERS,
     TWO_VIEW,
     VGG16,
-    VGG_BLOCKS,
     VGG_LSTM,
-    VIEWS,
     WIDE_CROP_SIZE,
     WIDE_EYE_DISTANCE,
     AnyArchitecture,
@@ -33,7 +24,6 @@ from liveness_jax.models.architecture import (
     SequenceArchitecture,
     TwoViewArchitecture,
 )
-from liveness_jax.run_folder import flatten
 
 
 def default_config() -> ConfigDict:
@@ -171,97 +161,3 @@ def face_settings_of(config: ConfigDict) -> FaceSettings:
         eye_distance = WIDE_EYE_DISTANCE * PAPER_CROP_SIZE / WIDE_CROP_SIZE
         return FaceSettings(WIDE_CROP_SIZE, shared["detector"], shared["min_size"], eye_distance, 0.0, "area")
     return FaceSettings(size=None if config.family == VGG_LSTM else config.data.face_size, **shared)
-
-
-Rule = tuple[str, Callable[[Any], bool]]
-
-
-def _between(low: int, high: int) -> Rule:
-    return f"from {low:,} to {high:,}", lambda value: low <= value <= high
-
-
-def _one_of(names: Sequence[str]) -> Rule:
-    return " or ".join(names), lambda value: value in names
-
-
-_NOT_NEGATIVE: Rule = ("0 or more", lambda value: value >= 0)
-_POSITIVE: Rule = ("above 0", lambda value: 0 < value < math.inf)
-_FRACTION: Rule = ("at least 0 and below 1", lambda value: 0 <= value < 1)
-_STEPS = _between(1, 10**9)
-_RULES: dict[str, Rule] = {
-    "seed": _between(0, 2**32 - 1),
-    "max_steps": _STEPS,
-    "family": _one_of(FAMILIES),
-    "data.clip_frames": _NOT_NEGATIVE,
-    "data.face_size": _between(16, 512),
-    "data.dev_subjects": _NOT_NEGATIVE,
-    "data.demo_subjects": _between(4, 1000),
-    "data.fold": _between(0, 6),
-    "faces.detector": _one_of(DETECTORS),
-    "faces.min_size": _between(12, 4096),
-    "faces.eye_distance": _between(8, 96),
-    "faces.margin": _between(0, 2),
-    "faces.resampling": _one_of(RESAMPLINGS),
-    "model.widths": (
-        "one or more whole numbers above 0",
-        lambda widths: bool(widths) and all(isinstance(width, int) and width > 0 for width in widths),
-    ),
-    "model.kernel": _POSITIVE,
-    "model.stride": _POSITIVE,
-    "model.hidden": _POSITIVE,
-    "model.grid": _POSITIVE,
-    "model.dropout": _FRACTION,
-    "model.norm_decay": _FRACTION,
-    "training.batch_size": _between(2, 4096),  # Batch norm needs two values.
-    "training.precision": _one_of(PRECISIONS),
-    "training.adam_b1": _FRACTION,
-    "training.adam_b2": _FRACTION,
-    "training.init_std": _POSITIVE,
-    "training.top_init_std": _POSITIVE,
-    "training.log_every": _STEPS,
-    "training.validate_every": _STEPS,
-    "training.validate_frames": _NOT_NEGATIVE,
-    "training.checkpoint_every": _STEPS,
-    "patchnets.steps": _STEPS,
-    "patchnets.learning_rate": _POSITIVE,
-    "lscnn.steps": _STEPS,
-    "lscnn.learning_rate": _POSITIVE,
-    "vgg_lstm.backbone": _one_of(BACKBONES),
-    "vgg_lstm.frozen_blocks": _between(0, len(VGG_BLOCKS)),
-    "vgg_lstm.features": _one_of(FEATURES),
-    "vgg_lstm.patch_size": _between(16, 512),
-    "vgg_lstm.patches": _between(1, 64),
-    "vgg_lstm.frames": _between(1, 256),
-    "vgg_lstm.bottleneck": _one_of(BOTTLENECKS),
-    "vgg_lstm.temporal": _one_of(TEMPORAL_LAYERS),
-    "vgg_lstm.lstm_units": _between(1, 4096),
-    "vgg_lstm.steps": _STEPS,
-    "vgg_lstm.learning_rate": _POSITIVE,
-    "vgg_lstm.weight_decay": _FRACTION,
-    "vgg_lstm.softmax_penalty": _FRACTION,
-    "vgg_lstm.micro_batch": _POSITIVE,
-    "two_view.views": _one_of(VIEWS),
-    "two_view.simulated_share": _between(0, 1),
-    "two_view.steps": _STEPS,
-    "two_view.learning_rate": _POSITIVE,
-    "paper.test_eer": _FRACTION,
-    "paper.test_hter": _FRACTION,
-}
-_OPTIONAL = {name for name, value in fields(default_config()).items() if value is None}
-
-
-def validate(config: ConfigDict) -> None:
-    for name, value in fields(config).items():
-        if value is None and name not in _OPTIONAL:
-            raise LivenessError(f"config.{name} needs a value.")
-        if value is not None and name in _RULES:
-            requirement, holds = _RULES[name]
-            if not holds(value):
-                raise LivenessError(f"config.{name} is {value}, but must be {requirement}.")
-    architecture = architecture_of(config)
-    if isinstance(architecture, SequenceArchitecture):
-        architecture.check()
-    elif isinstance(architecture, Architecture):
-        architecture.check("face")
-        if config.local_pretraining:
-            architecture.patchnet().check("patch")

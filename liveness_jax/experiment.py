@@ -11,6 +11,7 @@ from flax import traverse_util
 from ml_collections import ConfigDict
 
 from liveness_jax.config import architecture_of
+from liveness_jax.config_fields import defining_fields
 from liveness_jax.data.dataset import Dataset
 from liveness_jax.data.feeds import FaceSides
 from liveness_jax.evaluation.metrics import EVEN_ODDS, evaluate
@@ -25,7 +26,7 @@ from liveness_jax.models.contract import Variables
 from liveness_jax.models.pretrained import Pretrained
 from liveness_jax.results import ScoreSheets, inspect_test_set
 from liveness_jax.reuse import Origin
-from liveness_jax.run_folder import RunFolder, defining_fields, new_record
+from liveness_jax.run_folder import RunFolder, new_record
 from liveness_jax.training.devices import Placement, global_placement, local_placement
 from liveness_jax.training.loop import NoWriter, Trained, train_stage
 from liveness_jax.training.stages import PATCHNETS, Stage, plan_stages

@@ -11,9 +11,10 @@ import uuid
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from liveness_jax.config_fields import defining_fields
 from liveness_jax.errors import LivenessError
 from liveness_jax.files import to_json
-from liveness_jax.run_folder import RunFolder, defining_fields
+from liveness_jax.run_folder import RunFolder
 from liveness_jax.stopping import Stopped
 
 # Finding faces can take hours. A host that has died is noticed sooner, by its missing heartbeat.

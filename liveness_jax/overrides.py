@@ -7,10 +7,10 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from liveness_jax.config import fields
+from liveness_jax.config_fields import idle_fields
 from liveness_jax.errors import LivenessError, suggestion
 from liveness_jax.files import BOOLEANS
 from liveness_jax.models.architecture import VGG_LSTM
-from liveness_jax.run_folder import idle_fields
 
 
 def _whole_number(text: str) -> int:

@@ -8,13 +8,13 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from liveness_jax.config import default_config, fields
+from liveness_jax.config_fields import defining_fields
 from liveness_jax.data.dataset import Dataset
 from liveness_jax.data.index import Index
 from liveness_jax.errors import LivenessError
 from liveness_jax.inference.model import Model
 from liveness_jax.inference.model_folder import Seen, find_model, load_model, read_seen_files, weights_digest
 from liveness_jax.models.architecture import LSCNN
-from liveness_jax.run_folder import defining_fields
 
 # They steer training and change no shape, so a fine-tuning config chooses its own.
 _TRAINING_CHOICES = ("dropout", "norm_decay", "frozen_blocks")

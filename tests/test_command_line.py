@@ -4,9 +4,10 @@ import shutil
 
 import pytest
 
-from liveness_jax.config import default_config, fields, load_config, shipped_configs, validate
+from liveness_jax.config import default_config, fields, load_config, shipped_configs
+from liveness_jax.config_fields import changed_fields
 from liveness_jax.overrides import apply_overrides
-from liveness_jax.run_folder import changed_fields
+from liveness_jax.validation import validate
 from tests.support import REPOSITORY, run_python
 
 

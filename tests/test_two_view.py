@@ -132,6 +132,10 @@ def test_a_run_trains_only_the_views_own_layers(two_view_run, resnet_weights):
     )
 
 
+def test_figures_from_a_few_captures_are_called_rough(two_view_run):
+    assert "The test set is small (1 live, 1 attack)" in Page(two_view_run.folder / "report.html").text
+
+
 def test_prediction_gives_the_runs_scores(two_view_run):
     predictor, scores = (
         Predictor.load(two_view_run.folder),

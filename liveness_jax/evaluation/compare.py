@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from liveness_jax.config_fields import defining_fields
 from liveness_jax.errors import LivenessError
 from liveness_jax.evaluation.tables import percent, plain_table
 from liveness_jax.files import read_json, to_json
-from liveness_jax.run_folder import RunFolder, defining_fields
+from liveness_jax.run_folder import RunFolder
 
 FIGURES = ("eer", "hter", "apcer", "bpcer", "acer", "auc")
 _VARIED = ("seed", "data.fold")

@@ -14,10 +14,10 @@ import numpy as np
 from jaxtyping import Float64
 from matplotlib.figure import Figure
 
+from liveness_jax.config_fields import defining_fields
 from liveness_jax.evaluation import breakdown, plots, tables
 from liveness_jax.evaluation.curves import equal_error_rate
 from liveness_jax.evaluation.scores import Scores
-from liveness_jax.run_folder import defining_fields
 
 MISTAKES_SHOWN = 8
 # Neighbouring frames look alike, and one person would otherwise fill the row.

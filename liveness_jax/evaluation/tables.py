@@ -12,6 +12,7 @@ Table = tuple[list[str], list[list[str]]]  # The header and the rows.
 
 SPLIT_NAMES = {"dev": "Development", "test": "Test"}
 SIMULATED = "SIMULATED DATA: these figures say nothing about real faces or real attacks."
+_FEW_PRESENTATIONS = 30  # With no error among fewer, the true rate may well be over 10%.
 _COMPARED = ("EER", "HTER", "APCER", "BPCER", "ACER", "AUC")
 
 
@@ -34,6 +35,12 @@ def caveats(metrics: Mapping[str, Any]) -> list[str]:
             f"UNCALIBRATED: with no development data, the threshold of {metrics['threshold']:g} was not "
             "tuned. HTER, APCER, BPCER and ACER depend on it; EER and AUC do not."
         )
+    for title, figures in figures_by_title(metrics).items():
+        live, attack = figures["counts"]["live"], figures["counts"]["attack"]
+        if min(live, attack) < _FEW_PRESENTATIONS:
+            notes.append(
+                f"The {title.lower()} set is small ({live:,} live, {attack:,} attack), so its rates are rough."
+            )
     return notes
 
 
@@ -59,7 +66,7 @@ def method(metrics: Mapping[str, Any]) -> str:
     if any(figures["intervals"] for figures in present):
         text += f" In brackets: {CONFIDENCE:.0%} intervals from resampling subjects."
     if not all(figures["intervals"] for figures in present):
-        text += " Intervals need a claimed_id on every row and two subjects in each class."
+        text += " Intervals need a subject (claimed_id) for every presentation, and two in each class."
     return text
 
 
