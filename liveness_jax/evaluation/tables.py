@@ -38,9 +38,8 @@ def caveats(metrics: Mapping[str, Any]) -> list[str]:
     for title, figures in figures_by_title(metrics).items():
         live, attack = figures["counts"]["live"], figures["counts"]["attack"]
         if min(live, attack) < _FEW_PRESENTATIONS:
-            notes.append(
-                f"The {title.lower()} set is small ({live:,} live, {attack:,} attack), so its rates are rough."
-            )
+            sizes = f"{live:,} live, {attack:,} attack"
+            notes.append(f"The {title.lower()} set is small ({sizes}), so its rates are rough.")
     return notes
 
 
