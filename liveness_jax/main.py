@@ -35,10 +35,8 @@ def main(words: Sequence[str] | None = None) -> int:
         print(f"error: {error}", file=sys.stderr)
         return 1
     except OSError as error:
-        print(
-            f"error: {error.filename}: {error.strerror}." if error.filename else f"error: {error}",
-            file=sys.stderr,
-        )
+        cause = f"{error.filename}: {error.strerror}." if error.filename else error
+        print(f"error: {cause}", file=sys.stderr)
         return 1
     except stopping.Stopped as stop:
         resumes = arguments.command in ("run", "prepare", "evaluate")

@@ -79,15 +79,12 @@ def adopt_model(config: ConfigDict, model: Model, typed: Mapping[str, str]) -> N
     refuse_changes({name: given[name] for name in typed}, own, tuple(own))
     if config.family != model.family:
         # Then its `training` section is for another network, and it may have no recipe for this one.
-        untouched = {name for name, value in fields(default_config()).items() if given[name] == value}
-        own = {
-            name: value
-            for name, value in defining_fields(model.provenance["config"]).items()
-            if name not in typed
-            and (
-                name.startswith("training.")
-                or (name in untouched and name.startswith((section, model.family)))
-            )
-        } | own
+        untouched = [name for name, value in fields(default_config()).items() if given[name] == value]
+        steering = (section, model.family)
+        open_fields = {
+            n for n in given if n.startswith("training.") or (n in untouched and n.startswith(steering))
+        }
+        trained_with = defining_fields(model.provenance["config"]).items()
+        own = {n: value for n, value in trained_with if n in open_fields - typed.keys()} | own
     config.update_from_flattened_dict(own)
     config.paper.update(default_config().paper.to_dict())  # Its figure is for another recipe.

@@ -2,6 +2,7 @@ import contextlib
 import io
 import os
 from types import SimpleNamespace
+from unittest import mock
 
 import hypothesis
 import pytest
@@ -10,6 +11,7 @@ from benchmarks.serving import serving
 from liveness_jax import Predictor
 from liveness_jax.faces.extraction import open_detector
 from liveness_jax.faces.settings import DETECTORS
+from liveness_jax.inference import stress
 from liveness_jax.main import main
 from tests.resnet_weights import write_resnet_weights
 from tests.scenes import clip, write
@@ -84,6 +86,13 @@ def downloads(tmp_path_factory):
     write_replay(folder / "replay")
     write_casia(folder / "casia")
     return folder
+
+
+@pytest.fixture(scope="module")
+def brief_stress():
+    """For runs on whole trees, whose stress tests would take longer than all else."""
+    with mock.patch.object(stress, "FACES_OF_EACH_CLASS", 20):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -40,7 +40,7 @@ def test_everything_from_the_demo_says_that_it_is_simulated(demo_run):
     assert "SIMULATED" in Page(folder / "report.html").text
     assert read_json(folder / "metrics.json")["simulated"]
     assert load_model(folder / "model").simulated
-    assert [read_scores(path).simulated for path in (folder / "scores").rglob("*.csv")] == [True] * 13
+    assert [read_scores(path).simulated for path in (folder / "scores").rglob("*.csv")] == [True] * 20
     assert {path.name for path in (folder / "tensorboard").iterdir()} == {
         "patchnets-simulated",
         "lscnn-simulated",

@@ -68,6 +68,11 @@ def test_own_captures_keep_the_models_crop_mean_and_memory_of_files(cli, demo_ru
     assert (
         read_seen_files(tmp_path / "run/model").trained > read_seen_files(demo_run.folder / "model").trained
     )
+    settings = after.provenance["config"]
+    assert (settings["lscnn.steps"], settings["training.batch_size"]) == (
+        2000,
+        16,
+    )  # The config's, the model's.
     assert Predictor.load(tmp_path / "run").predict(scene()).is_decided
     other = cli(*words, f"--config.init_from={tmp_path / 'run'}", "--workdir", tmp_path / "run")
     assert "or another model" in other.err

@@ -10,6 +10,8 @@ from benchmarks.serving import connect, serving
 from tests.scenes import still, write
 from tests.support import REPOSITORY, TINY_DEMO, TRIAL, run_python
 
+pytestmark = pytest.mark.usefixtures("brief_stress")
+
 README = (REPOSITORY / "README.md").read_text("utf-8")
 COMMANDS = [
     shlex.split(line, comments=True)

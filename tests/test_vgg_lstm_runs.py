@@ -15,6 +15,8 @@ from liveness_jax.models.vgg_weights import load_vgg16
 from tests.scenes import frame, still, write
 from tests.support import Page, assert_trees_close, read_json, run_python, snapshot
 
+pytestmark = pytest.mark.usefixtures("brief_stress")
+
 SMALL = ["--config.vgg_lstm.patch_size=32", "--config.vgg_lstm.patches=1", "--config.max_steps=2"]
 
 

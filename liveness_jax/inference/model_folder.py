@@ -14,10 +14,7 @@ from liveness_jax.errors import LivenessError
 from liveness_jax.faces.settings import DETECTORS, EYE_CROP, RESAMPLINGS, FaceSettings
 from liveness_jax.files import file_digest, read_text, read_versioned_json, write_atomically, write_json
 from liveness_jax.inference.model import FORMAT_VERSION, OWN_CROPS, Model
-from liveness_jax.models.architecture import (
-    LSCNN,
-    AnyArchitecture,
-)
+from liveness_jax.models.architecture import LSCNN, AnyArchitecture
 from liveness_jax.models.weight_files import read_weights, require_shapes
 from liveness_jax.run_folder import RunFolder
 
@@ -118,7 +115,7 @@ def _read_crop(preprocessing: dict[str, Any], size: int | None) -> tuple[str, Fa
         return crop, FaceSettings(size)
     settings = _record(FaceSettings, preprocessing["faces"])
     if settings.crop != crop or settings.detector not in DETECTORS or settings.resampling not in RESAMPLINGS:
-        raise ValueError("faces")
+        raise ValueError("its crop, detector or resampling is unknown")
     return crop, settings
 
 

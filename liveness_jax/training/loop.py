@@ -200,7 +200,7 @@ class _Loop:
 
 
 def _stop_with_other_hosts() -> None:
-    if jax.process_count() > 1 and (
-        number := int(multihost_utils.process_allgather(stopping.requested()).max())
-    ):
-        raise stopping.Stopped(number)
+    if jax.process_count() > 1:
+        signal_numbers = multihost_utils.process_allgather(stopping.requested())
+        if signal_numbers.any():
+            raise stopping.Stopped(int(signal_numbers.max()))
