@@ -29,7 +29,7 @@ class Progress:
     loader_position: dict[str, Any] | None = None
 
     def checksum(self) -> int:
-        """Orbax reads many a changed byte without complaint."""
+        """Orbax would not notice a changed digit in the curves or in the position."""
         total = zlib.crc32(json.dumps([self.history, self.loader_position], sort_keys=True).encode())
         for leaf in jax.tree.leaves((self.state, self.best)):
             total = zlib.crc32(np.ascontiguousarray(leaf).data, total)

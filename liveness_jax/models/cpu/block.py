@@ -167,9 +167,8 @@ def _apply(
     """The block's output and moments, the pooled convolution, and with `keeps` the unpooled one."""
     pooled, kept, sums = _convolve_and_pool(layer, maps, kernel, jnp.sign(scale)[None], keeps, measures=True)
     moments = running or _batch_moments(layer, sums)
-    norm = _norm(scale, shift, moments)[
-        ..., None
-    ]  # `normalise` would round otherwise, and runs amplify that.
+    # Not `normalise`, which rounds otherwise: a run amplifies that into other figures.
+    norm = _norm(scale, shift, moments)[..., None]
     return jax.nn.relu((pooled - norm[MEAN]) * norm[GAIN] + norm[SHIFT]), moments, pooled, kept
 
 

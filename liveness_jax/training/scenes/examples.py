@@ -13,7 +13,7 @@ _CLOSE_UPS, _REFURNISHED, _MISPLACED = 0.15, 0.5, 0.06
 
 @dataclasses.dataclass(frozen=True)
 class Mixture:
-    simulated_share: float  # Of the attacks. At 1, no real attack is read.
+    simulated_share: float  # Of the attacks that are no close-ups. At 1, no real attack is read.
     augment: bool
 
 
