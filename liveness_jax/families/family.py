@@ -46,6 +46,7 @@ def scene_fields() -> tuple[Field, ...]:
     return (
         Field("scenes.examples", 0, between(0, 2**26)),
         Field("scenes.simulated_share", 0.8, between(0, 1), applies=is_on),
+        Field("scenes.only_edges_tell", False, applies=is_on),
         Field("scenes.rooms", "", defines_run=False, applies=is_on),  # Its pictures count in the fingerprint.
     )
 
@@ -120,7 +121,13 @@ class Family:
         if not any(field.name == "scenes.examples" for field in self.fields) or not config.scenes.examples:
             return None
         scenes = config.scenes
-        return Simulation(scenes.examples, scenes.simulated_share, config.training.augment, scenes.rooms)
+        return Simulation(
+            scenes.examples,
+            scenes.simulated_share,
+            config.training.augment,
+            scenes.rooms,
+            scenes.only_edges_tell,
+        )
 
     def pretrained(self, config: ConfigDict) -> Pretrained | None:
         """Returns the weights that the first stage inherits."""
