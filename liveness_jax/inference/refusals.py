@@ -21,10 +21,9 @@ def find_refusals(split: Split, face_scores: Float64[np.ndarray, "faces"], loade
 
     def verdict(row: int) -> Verdict:
         sample, entries = split.samples[row], split.faces.presentations[row]
-        if any(
-            entry.had_company for entry in entries
-        ):  # The cache holds one person, so these are read again.
-            return examine(loaded, [Media(file.path) for file in sample.files], len(entries) == 1).verdict
+        if any(entry.had_company for entry in entries):  # The cache holds only one person of each file.
+            parts = [Media(file.path) for file in sample.files]
+            return examine(loaded, parts, follows=len(parts) == 1).verdict
         evidence = Evidence(loaded.rules)
         for looks in _cached_frames(entries, iter(scores[row].tolist())):
             evidence.add(looks)
